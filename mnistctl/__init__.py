@@ -1,0 +1,36 @@
+"""Fetch, verify, convert and describe MNIST and its relatives.
+
+The names in `__all__` are the public interface. Importing the package loads nothing else.
+"""
+
+from .errors import DataError, Error, FetchError, LocalError, UsageError
+
+TYPE_CHECKING = False  # importing `typing` for this would take longer than the rest
+if TYPE_CHECKING:
+    from .api import batches, fetch, load, read_idx, write_idx
+else:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'mnistctl' has no attribute {name!r}")
+        from . import api
+
+        return getattr(api, name)
+
+    def __dir__():
+        return __all__
+
+
+__version__ = "0.1.0"
+__all__ = [
+    "DataError",
+    "Error",
+    "FetchError",
+    "LocalError",
+    "UsageError",
+    "batches",
+    "fetch",
+    "load",
+    "read_idx",
+    "write_idx",
+]

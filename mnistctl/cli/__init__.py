@@ -1,0 +1,95 @@
+"""The command line: the only code that imports click, rich or tqdm.
+
+Command modules import their operations inside the function, so that each command pays only for
+what it uses and `--help` for nothing.
+"""
+
+import errno
+import gc
+import importlib
+import os
+import signal
+import sys
+from contextlib import suppress
+from typing import NoReturn
+
+import click
+
+from .. import __version__
+from ..errors import DataError, Error, LocalError, UsageError
+from .console import Console
+
+COMMANDS = ("fetch", "verify", "convert", "stats", "show", "list", "mirrors", "export", "bundle")
+INTERRUPTED, PIPE_CLOSED = 130, 141
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*COMMANDS]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return importlib.import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="\b\nExample:\n  mnistctl convert mnist -o mnist.npz",
+)
+@click.version_option(__version__, message="mnistctl %(version)s")
+def cli() -> None:
+    """Fetch, verify, convert and describe MNIST and its relatives."""
+
+
+def run(arguments: list[str]) -> int:
+    """The error boundary: every way that a command can end becomes a message and an exit code."""
+    console = Console(json="--json" in arguments)
+    try:
+        code = cli.main(arguments, "mnistctl", standalone_mode=False, obj=console)
+        sys.stdout.flush()
+        return int(code or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return UsageError.exit_code
+    except SystemExit as error:  # click's own answer to a closed pipe is 1
+        return PIPE_CLOSED if isinstance(error.__context__, BrokenPipeError) else int(error.code or 0)
+    except BrokenPipeError:
+        return PIPE_CLOSED
+    except (KeyboardInterrupt, click.Abort):
+        return INTERRUPTED
+    except Exception as error:
+        if os.environ.get("MNISTCTL_DEBUG"):
+            raise
+        return console.fail(_translated(error))
+
+
+def _translated(error: Exception) -> Error:
+    if isinstance(error, Error):
+        return error
+    if isinstance(error, click.UsageError):
+        command = error.ctx.command_path if error.ctx else "mnistctl"
+        return UsageError(error.format_message(), f"see: {command} --help")
+    if isinstance(error, MemoryError):
+        return LocalError("out of memory", "take fewer items with --limit or --split, or leave out --shuffle")
+    if isinstance(error, OSError):
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        cure = "free some space" if full else "check the path and its permissions"
+        place = f"{error.filename}: " if error.filename else ""
+        return LocalError(f"{place}{error.strerror or error}", f"{cure}, or choose another place with --root or -o")
+    return DataError(f"internal error: {error!r}", "this is a bug; MNISTCTL_DEBUG=1 shows where")
+
+
+def main() -> NoReturn:
+    # Start-up and shut-down take as long as the work. These three lines and os._exit trim them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread a core, for nothing
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    sys.setswitchinterval(0.0005)  # an inflating thread gets the GIL back promptly during imports
+
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, so as to clean up
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    code = run(sys.argv[1:])
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    os._exit(code)

@@ -1,0 +1,31 @@
+from typing import Any
+
+import click
+
+from . import options
+from .console import Console
+
+
+@options.command(
+    "bundle",
+    "bundle mnist kmnist -o data.tar",
+    options.datasets,
+    click.option("-o", "--output", required=True, type=click.Path(), help="A .tar file, or - for a pipe."),
+    options.force,
+    options.split,
+    options.supplying,
+)
+def command(console: Console, datasets: tuple[str, ...], splits: list[str], output: str, **given: Any) -> None:
+    """Pack datasets into one reproducible tar, for an air gap.
+
+    It holds a root, its checksums, and each licence and credit. Import it with fetch --mirror FILE.
+    """
+    from .. import catalog
+    from ..files.output import Output
+    from ..ops.bundle import bundle
+
+    chosen = [catalog.get(name) for name in datasets or [catalog.DEFAULT]]
+    bundle(chosen, splits, options.supply(given), Output(output, given["force"]), console)
+    if output != "-":
+        names = " ".join(dataset.name for dataset in chosen)
+        console.note(f"wrote {output}; import it with: mnistctl fetch {names} --mirror {output} --offline")

@@ -1,0 +1,221 @@
+"""What flows from readers to consumers: arrays that arrive in blocks, paired into splits.
+
+NumPy is imported only where a block is touched, because `verify` and a warm `fetch` never need it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from . import limits
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from .catalog import Dataset
+    from .events import Events
+
+    Array: TypeAlias = NDArray[Any]
+else:
+    Array = Any
+
+SPLITS = ("train", "val", "test", "data")
+BLOCK_BYTES = 1 << 20  # large enough to hide Python's overhead, small enough to stay in cache
+
+
+def rows_per_block(item_bytes: int) -> int:
+    return max(1, BLOCK_BYTES // max(1, item_bytes))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """An array that is read a block of items at a time, as often as needed.
+
+    Blocks are C-contiguous, in native byte order, never empty, and not to be written to.
+    """
+
+    shape: tuple[int, ...]
+    dtype: str
+    blocks: Callable[[], Iterator[Array]]
+    # Damage often shows only at the end of a stream, so only hash-checked rows may be left half read.
+    checked: bool = False
+
+    @classmethod
+    def of(cls, array: Any) -> Rows:
+        """Wrap anything that slices like an array: NumPy's, a memory map, an HDF5 dataset."""
+        import numpy as np
+
+        step = rows_per_block(math.prod(array.shape[1:]) * array.dtype.itemsize)
+        dtype = array.dtype.newbyteorder("=")
+
+        def blocks() -> Iterator[Array]:
+            for start in range(0, len(array), step):
+                yield np.ascontiguousarray(array[start : start + step], dtype)
+
+        return cls(tuple(array.shape), dtype.name if dtype.kind in "biuf" else dtype.str, blocks)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        return True
+
+    @property
+    def item(self) -> tuple[int, ...]:
+        return self.shape[1:]
+
+    @property
+    def item_bytes(self) -> int:
+        import numpy as np
+
+        return math.prod(self.item) * np.dtype(self.dtype).itemsize
+
+    def map(self, change: Callable[[Array], Array], item: tuple[int, ...] | None = None, dtype: str = "") -> Rows:
+        """Apply `change` to each block; `item` and `dtype` say what it makes, if they differ."""
+        import numpy as np
+
+        shape = self.shape if item is None else (len(self), *item)
+        dtype = dtype or self.dtype
+        return replace(
+            self,
+            shape=shape,
+            dtype=dtype,
+            blocks=lambda: (np.ascontiguousarray(change(block), dtype) for block in self.blocks()),
+        )
+
+    def reshape(self, item: tuple[int, ...]) -> Rows:
+        return self.map(lambda block: block.reshape(len(block), *item), item)
+
+    def batches(self, size: int) -> Iterator[Array]:
+        """The same items in blocks of exactly `size`, and a last one with what is left."""
+        import numpy as np
+
+        held: list[Array] = []
+        room = size
+        for block in self.blocks():
+            while len(block) >= room:
+                yield np.concatenate([*held, block[:room]]) if held else block[:room]
+                block, held, room = block[room:], [], size
+            if len(block):
+                held.append(block)
+                room -= len(block)
+        if held:
+            yield np.concatenate(held)
+
+    def take(self, indices: Array) -> Rows:
+        """The items at `indices`. Rising indices stream; any other order holds those items in memory."""
+        import numpy as np
+
+        def streamed() -> Iterator[Array]:
+            start = 0
+            for block in self.blocks():
+                first, last = np.searchsorted(indices, [start, start + len(block)])
+                if last > first:
+                    yield block[indices[first:last] - start]
+                if last == len(indices) and self.checked:
+                    return
+                start += len(block)
+
+        def reordered() -> Iterator[Array]:
+            needed, places = np.unique(indices, return_inverse=True)
+            held, step = self.take(needed).read(), rows_per_block(self.item_bytes)
+            for start in range(0, len(places), step):
+                yield held[places[start : start + step]]
+
+        rising = bool((indices[1:] > indices[:-1]).all())
+        if rising and len(indices) == len(self):
+            return self
+        return replace(self, shape=(len(indices), *self.item), blocks=streamed if rising else reordered)
+
+    def read(self) -> Array:
+        """Everything as one writable array. Unchecked rows take memory only as their data arrives."""
+        import numpy as np
+
+        if not self.checked:
+            grown = bytearray()
+            for block in self.blocks():
+                grown += raw(block)
+            return np.frombuffer(grown, self.dtype).reshape(self.shape)
+        whole, start = np.empty(self.shape, self.dtype), 0
+        for block in self.blocks():
+            whole[start : start + len(block)] = block
+            start += len(block)
+        return whole
+
+    def watched(self, task: str, events: Events) -> Rows:
+        """The same rows, reporting progress as they are read."""
+
+        def blocks() -> Iterator[Array]:
+            done = 0
+            for block in self.blocks():
+                yield block
+                done += len(block)
+                events.progress(task, done, len(self), "items")
+
+        return replace(self, blocks=blocks)
+
+
+def raw(block: Array) -> memoryview:
+    """A contiguous block's bytes, without a copy."""
+    return block.reshape(-1).view("uint8").data
+
+
+@dataclass(frozen=True)
+class Split:
+    """Images and their labels; either may be absent. Labels are small, so they are in memory."""
+
+    name: str
+    images: Rows | None
+    labels: Array | None
+
+    @property
+    def count(self) -> int:
+        if self.images:
+            return len(self.images)
+        return 0 if self.labels is None else len(self.labels)
+
+    @property
+    def classes(self) -> Array | None:
+        """Each item's class. In QMNIST's label table, that is the first column."""
+        return self.labels[:, 0] if self.labels is not None and self.labels.ndim == 2 else self.labels
+
+    def take(self, indices: Array) -> Split:
+        labels = None if self.labels is None else self.labels[indices]
+        return Split(self.name, self.images and self.images.take(indices), labels)
+
+    def arrays(self) -> Iterator[tuple[str, Rows]]:
+        """What there is, under the names `x_train`, `y_train` and so on."""
+        if self.images:
+            yield f"x_{self.name}", self.images
+        if self.labels is not None:
+            yield f"y_{self.name}", Rows.of(self.labels)
+
+
+@dataclass(frozen=True)
+class Data:
+    """A source, opened."""
+
+    source: str  # the place that was read
+    splits: tuple[Split, ...]
+    dataset: Dataset | None = None  # whose labels these are; so are the images, if they are `checked`
+    class_names: dict[int, str] = field(default_factory=dict)
+    sideways: Dataset | None = None  # the EMNIST variant, if its images were left transposed
+    standardised: tuple[float, float] | None = None  # the mean and std that were applied
+    paths: frozenset[str] = frozenset()  # the files behind it, which no output may replace
+
+    def arrays(self) -> list[tuple[str, Rows]]:
+        return [array for split in self.splits for array in split.arrays()]
+
+    def label_count(self) -> int:
+        """How many label values there are, counting from 0 and including unused ones."""
+        seen = [int(s.classes.max()) for s in self.splits if s.classes is not None and s.count]
+        highest = max([*seen, *self.class_names], default=-1)
+        if highest > limits.LABEL:
+            raise limits.exceeded(self.source, f"it has the label {highest:,}", limits.LABEL)
+        return highest + 1
+
+    def name_list(self) -> list[str]:
+        return [self.class_names.get(label, str(label)) for label in range(self.label_count())]

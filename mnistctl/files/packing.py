@@ -1,0 +1,111 @@
+"""Compression, recognised by content and never by name."""
+
+import io
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any, cast
+
+from .. import limits
+from ..errors import DataError
+from ..idx import AGAIN
+from .entry import Bytes, Entry, Shared, chunks
+
+HEAD_BYTES = 4096
+# isal's level 2 is over ten times as fast as zlib's default, for files 7% larger.
+LEVEL = 2
+
+
+def _gzip(stream: IO[bytes]) -> Any:
+    from isal import igzip
+
+    return igzip.IGzipFile(fileobj=stream, mode="rb")  # type: ignore[no-untyped-call]
+
+
+def _xz(stream: IO[bytes]) -> Any:
+    import lzma
+
+    return lzma.LZMAFile(stream)
+
+
+def _bzip2(stream: IO[bytes]) -> Any:
+    import bz2
+
+    return bz2.BZ2File(stream)
+
+
+_LAYERS: dict[bytes, tuple[str, Callable[[IO[bytes]], Any]]] = {
+    b"\x1f\x8b": ("gzip", _gzip),
+    b"\xfd7zXZ\0": ("xz", _xz),
+    b"BZh": ("bzip2", _bzip2),
+}
+
+
+class Inflating(io.RawIOBase):
+    """A decompressor whose many kinds of complaint become one `DataError`."""
+
+    def __init__(self, stream: Any, name: str) -> None:
+        self._stream, self._name = stream, name
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return int(self._stream.readinto(buffer))
+        except (DataError, MemoryError):
+            raise
+        except EOFError:
+            raise DataError(f"{self._name}: cut short: its compressed data ends too early", AGAIN) from None
+        except Exception as error:
+            if getattr(error, "errno", None):
+                raise
+            raise DataError(
+                f"{self._name}: damaged compressed data ({error})",
+                f"{AGAIN}, as binary: a transfer in text mode changes line endings and does this too",
+            ) from None
+
+
+@contextmanager
+def unpacked(entry: Entry, depth: int | None = None) -> Iterator[tuple[IO[bytes], list[str]]]:
+    """The entry's content, and the names of the layers (at most `depth`) that were around it."""
+    with ExitStack() as stack:
+        stream = stack.enter_context(entry.open())
+        layers: list[str] = []
+        while len(layers) != depth:
+            start = cast(io.BufferedReader, stream).peek(6)
+            layer = next((layer for magic, layer in _LAYERS.items() if start.startswith(magic)), None)
+            if not layer:
+                break
+            if len(layers) == limits.LAYERS:
+                raise limits.exceeded(entry.name, "it has too many layers of compression", limits.LAYERS)
+            layers.append(layer[0])
+            stream = stack.enter_context(io.BufferedReader(Inflating(layer[1](stream), entry.name)))
+        yield stream, layers
+
+
+def content(entry: Entry, depth: int | None = None) -> Iterator[bytes]:
+    with unpacked(entry, depth) as (stream, _):
+        yield from chunks(stream)
+
+
+def head(entry: Entry) -> tuple[bytes, list[str]]:
+    with unpacked(entry) as (stream, layers):
+        return stream.read(HEAD_BYTES), layers
+
+
+def seekable(entry: Entry) -> Entry:
+    """The entry's content in a form that can be read out of order."""
+    with unpacked(entry) as (stream, layers):
+        if stream.seekable() and not layers:
+            return entry
+        return Shared.spool(chunks(stream), entry.name).entry(entry.name, entry.inner)
+
+
+def gzipped(pieces: Iterable[Bytes]) -> Iterator[bytes]:
+    """A gzip stream with no name and no date in it, so that equal input gives equal bytes."""
+    from isal import isal_zlib
+
+    deflater = isal_zlib.compressobj(LEVEL, wbits=31)
+    for piece in pieces:
+        yield deflater.compress(piece)
+    yield deflater.flush()
