@@ -1,0 +1,312 @@
+"""fetch against servers that misbehave, on real sockets."""
+
+import base64
+import gzip
+import os
+import random
+import socket
+import time
+import zipfile
+from email.utils import formatdate
+from pathlib import Path
+
+import pytest
+import trustme
+from helpers import NAMES, SAMPLE, lay, packed, sample_files, tree, unpacked, zip_bytes
+from servers import PAGE, Proxy, SocksProxy
+
+FETCH = "fetch mnist-sample --json"
+TOTAL = sum(map(len, sample_files().values()))
+BIG = NAMES["x_train"]
+
+
+def mirrors(*servers):
+    return [word for server in servers for word in ("--mirror", getattr(server, "url", server))]
+
+
+def stored():
+    return tree("root/mnist-sample")
+
+
+def closed_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"http://127.0.0.1:{probe.getsockname()[1]}/"
+
+
+QUIRKS = [
+    {},
+    *({"ranges": manner} for manner in ("no", "as-200", "early", "short", "unless-gzip")),
+    *({"encoding": manner} for manner in ("label", "real", "slices")),
+    {"encoding": "real", "length": False},
+    {"encoding": "label", "length": False, "ranges": "no"},
+    {"length": False, "ranges": "no"},
+    {"length": False, "cut_after": 30_000},
+    {"cut_after": 9_000},
+    {"junk": 20_000_000, "length": False, "ranges": "no", "rate": 5e6},
+    {"refuses_libraries": True},
+    {"statuses": [408, 429, 500, 503, 502]},
+    {"most_connections": 1, "rate": 1e6},
+]
+FAULTS = {
+    "no answer for 0.3 s": {"silent": True},
+    "closed the connection": {"reset": True},
+    'a web page ("Sign in to the network")': {"page": PAGE},
+    "it sent a web page": {"page": b"\n\n\n<div>Moved</div>"},
+    "HTTP 403": {"status": 403},
+    "HTTP 503": {"status": 503},
+    "wrong bytes: ": {"corrupt": "ubyte"},
+    "wrong bytes: its copy has 20,": {"junk": 20_000_000},
+    "the wrong range": {"ranges": "late"},
+}
+
+
+@pytest.mark.parametrize("manner", QUIRKS, ids=str)
+def test_a_quirky_mirror_still_delivers(cli, serve, manner):
+    server = serve(**{key: list(value) if key == "statuses" else value for key, value in manner.items()})
+    cli(FETCH, *mirrors(server))
+    assert stored() == sample_files()
+    assert server.sent < 4 * TOTAL + 1_000_000
+
+
+@pytest.mark.parametrize("said", FAULTS)
+def test_a_bad_mirror_alone_is_explained_and_leaves_no_file(cli, serve, said):
+    server = serve(**FAULTS[said])
+    result = cli(FETCH, "--timeout=0.3", "--retries=0", *mirrors(server), code=3)
+    [line] = [line for line in result.err.splitlines() if server.url in line]
+    assert said in line and "hint:" in result.err
+    assert result.json["ok"] is False
+    assert not [name for name in stored() if not name.endswith(".part")]
+
+
+@pytest.mark.parametrize("manner", [*FAULTS.values(), {"rate": 200}, {"stall_after": 2000}], ids=str)
+def test_the_next_mirror_finishes_without_waiting_for_a_timeout(cli, serve, manner):
+    cli(FETCH, "--timeout=1000", *mirrors(serve(**manner), serve()))
+    assert stored() == sample_files()
+
+
+def test_the_mirror_with_wrong_bytes_is_named_and_the_sound_one_is_not(cli, serve):
+    bad, good = serve(corrupt="images"), serve(rate=300_000)
+    result = cli(FETCH, *mirrors(bad, good))
+    assert {fault["mirror"] for fault in result.json["faults"]} == {bad.url}
+    assert bad.url in result.err
+    assert all(list(file["from"]) == [good.url] for file in result.json["files"] if "images" in file["path"])
+
+
+def test_two_mirrors_that_each_have_one_bad_file_add_up(cli, serve):
+    cli(FETCH, *mirrors(serve(corrupt="train"), serve(corrupt="t10k")))
+    assert stored() == sample_files()
+
+
+def test_a_slow_last_mirror_is_never_abandoned(cli, serve):
+    cli(FETCH, "--split=test", "--timeout=1", "--retries=0", *mirrors(closed_port(), serve(rate=9000)))
+    assert len(stored()) == 2
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_faults_end_in_the_right_bytes_if_one_mirror_is_sound(cli, serve, seed):
+    dice = random.Random(seed)
+    faults = [*FAULTS.values(), {"rate": 300}, {"stall_after": 5000}, {"corrupt": "train-images"}]
+    quirks = [quirk for quirk in QUIRKS if not quirk.keys() & {"statuses", "junk"}]
+    servers = [serve(**dice.choice(quirks) | dice.choice(faults)) for _ in range(dice.randint(1, 4))]
+    servers.insert(dice.randint(0, len(servers)), serve(**{"rate": 400_000} | dice.choice(quirks)))
+    if dice.random() < 0.5:
+        lay("root/mnist-sample", {f"{BIG}.gz.part": dice.choice([packed(BIG)[:50_000], bytes(50_000)])})
+    cli(FETCH, *mirrors(*servers))
+    assert stored() == sample_files()
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_is_honoured(cli, serve, as_date):
+    server = serve(statuses=[429] * 2, retry_after=formatdate(time.time() + 3, usegmt=True) if as_date else "1")
+    cli(FETCH, "--split=test", *mirrors(server))
+    assert server.times[2] - server.times[0] >= 1
+
+
+def test_other_mirrors_come_before_waiting_and_waits_are_capped(cli, serve):
+    busy = serve(status=503, retry_after="86400")
+    assert "86,400 s" in cli(FETCH, *mirrors(busy), code=3).err
+    cli(FETCH, *mirrors(busy, serve()))
+    assert stored() == sample_files()
+
+
+def test_requests_name_us_and_refuse_recoding(cli, serve):
+    server = serve()
+    cli(FETCH, *mirrors(server))
+    for _, headers in server.requests:
+        assert headers["User-Agent"].startswith("mnistctl/") and headers["Accept-Encoding"] == "identity"
+    assert server.sent == TOTAL
+
+
+def test_redirects_are_followed_but_not_for_ever(cli, serve):
+    looping = serve()
+    looping.manner.redirect = looping.url
+    assert "without end" in cli(FETCH, *mirrors(looping), code=3).err
+    cli(FETCH, *mirrors(serve(redirect=serve().url)))
+    assert stored() == sample_files()
+
+
+def test_a_url_may_hold_the_files_directly(cli, serve):
+    cli(FETCH, *mirrors(serve(SAMPLE)))
+    assert stored() == sample_files()
+
+
+@pytest.mark.parametrize("manner", [{}, {"ranges": "no"}, {"ranges": "no", "length": False}], ids=str)
+def test_a_served_root_of_unpacked_files_is_a_mirror(cli, serve, manner):
+    files = {name: unpacked(name) for name in NAMES.values()}
+    cli(FETCH, *mirrors(serve(lay("other", {f"mnist-sample/{n}": data for n, data in files.items()}), **manner)))
+    assert stored() == files
+
+
+def test_a_repacked_mirror_is_stored_unpacked(cli, serve):
+    cli(FETCH, *mirrors(serve({f"/{n}.gz": gzip.compress(unpacked(n), 1) for n in NAMES.values()})))
+    assert stored() == {name: unpacked(name) for name in NAMES.values()}
+
+
+@pytest.mark.parametrize("name", [f"{BIG}.gz", f"{BIG}.gz.part"])
+def test_what_another_tool_left_is_resumed(cli, serve, name):
+    lay("root/mnist-sample", {name: packed(BIG)[:100_000]})
+    server = serve()
+    result = cli(FETCH, *mirrors(server))
+    assert stored() == sample_files() and server.sent == TOTAL - 100_000
+    assert result.json["files"][0]["from"]["an earlier run"] == 100_000
+
+
+def test_a_whole_partial_file_is_hashed_before_anything_is_asked(cli, serve):
+    lay("root/mnist-sample", {f"{name}.part": data for name, data in sample_files().items()})
+    server = serve()
+    cli(FETCH, *mirrors(server))
+    assert stored() == sample_files() and not server.requests
+
+
+def test_a_wrong_partial_file_is_not_blamed_on_the_mirror(cli, serve):
+    lay("root/mnist-sample", {f"{BIG}.gz.part": bytes(100_000)})
+    assert cli(FETCH, *mirrors(serve())).json["faults"] == []
+    assert stored() == sample_files()
+
+
+# Zip mirrors
+
+MINDSPORE = {f"MNIST_Data/{key[2:]}/{name}": unpacked(name) for key, name in NAMES.items()}
+FILLER = random.Random(0).randbytes(3_000_000)
+NIST = {"gzip/other-train.gz": FILLER, **sample_files("gzip/"), "gzip/other-test.gz": FILLER}
+
+
+@pytest.mark.parametrize(
+    "manner", [{}, {"ranges": "no"}, {"ranges": "no", "length": False}, {"cut_after": 70_000}], ids=str
+)
+def test_a_zip_of_unpacked_members(cli, serve, manner):
+    cli(FETCH, *mirrors(serve({"/MNIST_Data.zip": zip_bytes(MINDSPORE)}, **manner).url + "MNIST_Data.zip"))
+    assert stored() == {name: unpacked(name) for name in NAMES.values()}
+
+
+@pytest.mark.parametrize("compression", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_only_the_wanted_members_of_a_zip_are_read(cli, serve, compression):
+    server = serve({"/gzip.zip": zip_bytes(NIST, compression)})
+    cli(FETCH, *mirrors(server.url + "gzip.zip"))
+    assert stored() == sample_files() and server.sent < TOTAL + 100_000
+
+
+def test_a_zip_member_is_resumed(cli, serve):
+    files = {"/gzip.zip": zip_bytes(NIST)}
+    dying = serve(files, cut_after=70_000)
+    dying.manner.statuses = [0] * 5 + [403] * 20
+    cli(FETCH, *mirrors(dying.url + "gzip.zip"), code=3)
+    second = serve(files)
+    result = cli(FETCH, *mirrors(second.url + "gzip.zip"))
+    assert stored() == sample_files() and result.json["files"][0]["from"]["an earlier run"] > 60_000
+
+
+@pytest.mark.parametrize("manner", [{"corrupt": "zip"}, {"page": PAGE}, {"corrupt": "zip", "ranges": "no"}], ids=str)
+def test_a_bad_zip_publishes_nothing_wrong(cli, serve, manner):
+    cli(FETCH, *mirrors(serve({"/gzip.zip": zip_bytes(NIST)}, **manner).url + "gzip.zip"), code=3)
+    assert all(sample_files()[name] == data for name, data in stored().items() if not name.endswith(".part"))
+
+
+# Proxies, certificates and passwords
+
+HOSTED = {f"https://data.example/mnist-sample/{name}": data for name, data in sample_files().items()}
+
+
+@pytest.fixture
+def authority():
+    made = trustme.CA()
+    made.cert_pem.write_to_path("ca.pem")
+    return made
+
+
+@pytest.mark.parametrize("variable", ["REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"])
+def test_a_proxy_with_a_private_ca(cli, serve, authority, monkeypatch, variable):
+    monkeypatch.setenv("HTTPS_PROXY", serve(HOSTED, authority, kind=Proxy).url)
+    refused = cli(FETCH, *mirrors("https://data.example/", "https://other.example/"), code=3).err
+    assert "not trusted" in refused and "probably local" in refused and "REQUESTS_CA_BUNDLE" in refused
+    monkeypatch.setenv(variable, "ca.pem")
+    cli(FETCH, *mirrors("https://data.example/"))
+    assert stored() == sample_files()
+
+
+def test_a_ca_that_lacks_optional_fields_is_accepted(cli, serve, authority, monkeypatch):
+    from cryptography import x509
+    from cryptography.hazmat.primitives import hashes, serialization
+
+    old = x509.load_pem_x509_certificate(authority.cert_pem.bytes())
+    key = serialization.load_pem_private_key(authority.private_key_pem.bytes(), None)
+    plain = x509.CertificateBuilder(
+        old.issuer, old.subject, old.public_key(), 1, old.not_valid_before_utc, old.not_valid_after_utc
+    ).add_extension(x509.BasicConstraints(True, None), critical=False)
+    Path("ca.pem").write_bytes(plain.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM))
+    monkeypatch.setenv("HTTPS_PROXY", serve(HOSTED, authority, kind=Proxy).url)
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", "ca.pem")
+    cli(FETCH, *mirrors("https://data.example/"))
+    assert stored() == sample_files()
+
+
+def test_proxy_failures_name_the_proxy_but_not_its_password(cli, serve, authority, monkeypatch):
+    for url in (
+        serve(HOSTED, authority, kind=Proxy, login="Basic other").url,
+        closed_port(),
+        "socks5h" + closed_port()[4:],
+    ):
+        monkeypatch.setenv("HTTPS_PROXY", url.replace("://", "://me:hunter2@"))
+        result = cli(FETCH, "-v", "--retries=0", *mirrors("https://data.example/"), code=3)
+        assert "HTTPS_PROXY" in result.err and "hunter2" not in result.err + result.out
+
+
+def test_a_socks_proxy(cli, serve, monkeypatch):
+    proxy = serve({url.replace("https", "http"): data for url, data in HOSTED.items()}, kind=SocksProxy)
+    monkeypatch.setenv("ALL_PROXY", proxy.url.replace("http", "socks5h"))
+    cli(FETCH, *mirrors("http://data.example/"))
+    assert stored() == sample_files()
+
+
+def test_logins_come_from_netrc_or_the_url_and_are_never_shown(cli, serve):
+    server = serve(authorization="Basic " + base64.b64encode(b"me:hunter2").decode())
+    assert ".netrc" in cli(FETCH, *mirrors(server), code=3).err
+    for password, code in (("hunter3", 3), ("hun/ter#", 2), ("hunter2", 0)):
+        url = server.url.replace("://", f"://me:{password}@") + "?token=hunter"
+        result = cli(FETCH, "-v", "--split=test", *mirrors(url), code=code)
+        assert "hun" not in result.err + result.out + cli("mirrors --json", *mirrors(url), code=2 * (code == 2)).out
+    lay("home", {".netrc": "machine 127.0.0.1 login me password hunter2\n"})
+    os.chmod("home/.netrc", 0o600)
+    cli(FETCH, *mirrors(server))
+    assert stored() == sample_files()
+
+
+def test_a_name_that_does_not_resolve(cli):
+    # The guard answers the look-up, so no query leaves this machine.
+    assert "DNS" in cli(FETCH, "--retries=0", *mirrors("http://mirror.invalid/"), code=3).err
+
+
+def test_text_from_a_server_cannot_control_the_terminal(cli, serve):
+    result = cli("fetch mnist-sample", *mirrors(serve(page=b"<title>\x1b[2J\x07gone</title>")), code=3)
+    assert "gone" in result.err and not {"\x1b", "\x07"} & set(result.err)
+
+
+def test_probe_reports_each_mirror(cli, serve):
+    servers = [serve(), serve(corrupt="ubyte"), serve(page=PAGE), serve(silent=True), closed_port(), str(SAMPLE)]
+    found = cli("mirrors mnist-sample --probe --timeout=1 --json", *mirrors(*servers)).json["mirrors"]
+    assert [row["answers"] for row in found] == [True, True, True, False, False, True]
+    assert [row["right_bytes"] for row in found] == [True, False, False, None, None, True]
+    assert found[0]["speed"] > 0 and found[0]["latency"] > 0
+    assert "refused" in cli("mirrors mnist-sample --probe", *mirrors(servers[4]), code=3).out
+    assert not Path("root").exists()

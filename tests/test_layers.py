@@ -1,0 +1,46 @@
+"""Imports point one way."""
+
+import ast
+import importlib.util
+
+from helpers import PROJECT
+
+# A module may import from its own entry, and from those in later rows.
+LAYERS = [
+    ["__main__"],
+    ["cli", "api"],
+    ["ops"],
+    ["download", "source"],
+    ["store", "formats"],
+    ["files", "catalog", "pixels"],
+    ["idx"],
+    ["data"],
+    ["limits", "threads", "events"],
+    ["errors", "__version__"],
+]
+DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
+OWNERS = {"click": "cli", "rich": "cli", "tqdm": "cli", "requests": "download", "h5py": "formats", "pyarrow": "formats"}
+
+
+def imports(path):
+    package = ".".join(path.relative_to(PROJECT).parts[:-1])
+    tree = ast.parse(path.read_text("utf-8"))
+    typing_only = [
+        node for node in ast.walk(tree) if isinstance(node, ast.If) and "TYPE_CHECKING" in ast.dump(node.test)
+    ]
+    skipped = {child for node in typing_only for child in node.body}
+    for node in set(ast.walk(tree)) - skipped:
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            yield from ([*module.split("."), alias.name] for alias in node.names)
+
+
+def test_imports_point_one_way():
+    for path in set((PROJECT / "mnistctl").rglob("*.py")) - {PROJECT / "mnistctl/__init__.py"}:
+        own = path.relative_to(PROJECT / "mnistctl").parts[0].removesuffix(".py")
+        for name in imports(path):
+            assert OWNERS.get(name[0], own) == own, f"{path} imports {name[0]}"
+            if name[0] == "mnistctl" and name[1] != own:
+                assert DEPTH[name[1]] > DEPTH[own], f"{path} imports {name[1]}"

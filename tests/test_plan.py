@@ -1,0 +1,139 @@
+"""The download policy in simulated time: no sockets, threads or clock."""
+
+import math
+import random
+from dataclasses import dataclass
+
+import pytest
+
+from mnistctl import catalog
+from mnistctl.download.plan import Plan
+from mnistctl.download.state import Offer, Standing, Target
+
+FILES = catalog.get("mnist").files
+TOTAL = sum(file.size for file in FILES)
+STEP = 0.02
+
+
+@dataclass
+class Host:
+    rate: float = 2e6
+    latency: float = 0.1
+    tier: int = 0
+    ranges: bool = True
+    corrupt: bool = False
+    cut: float = math.inf
+    trickles_from: float = math.inf
+    sent: int = 0
+    peak: int = 0
+    first_asked: float = math.inf
+    blamed: bool = False
+
+
+def simulate(*hosts, timeout=10):
+    """Returns the simulated seconds until all files were right, or None if the plan gave up."""
+    targets = {file: Target(file.size) for file in FILES}
+    standings = {Standing(str(i), str(i)): host for i, host in enumerate(hosts)}
+    offers = [Offer(standing, f, targets[f], host.tier) for standing, host in standings.items() for f in FILES]
+    plan, now, cursors = Plan(offers, 3, 0.0), 0.0, {}
+    while plan.live:
+        assert now < 2000
+        for job in plan.assign(now):
+            host = standings[job.mirror]
+            cursors[job] = [job.at if host.ranges else 0, 0]
+            host.first_asked = min(host.first_asked, now)
+            host.peak = max(host.peak, sum(other.mirror is job.mirror for other in plan.jobs))
+        now += STEP
+        for job in list(plan.jobs):
+            host, cursor = standings[job.mirror], cursors[job]
+            if job.answered is None and now - job.started >= host.latency:
+                plan.answered(job, host.ranges, now)
+            elif job.answered is not None and job.left:
+                size = min(int((host.rate if now < host.trickles_from else 200) * STEP), job.stop - cursor[0])
+                plan.received(job, cursor[0], bytes(size), now, lambda offset, data: None)
+                cursor[0], cursor[1], host.sent = cursor[0] + size, cursor[1] + size, host.sent + size
+            if job.answered is not None and not job.left:
+                plan.ended(job, now)
+            elif now - job.heard > timeout or cursor[1] > host.cut:
+                plan.ended(job, now)
+                plan.failed(job, "cut or silent", 0, now)
+        for file in {offer.file for offer in plan.live if targets[offer.file].held.size == offer.file.size}:
+            if any(hosts[int(span.source)].corrupt for span in targets[file].held):
+                plan.mismatched(targets[file], "wrong bytes", lambda span: True)
+            else:
+                plan.offers = [offer for offer in plan.offers if offer.file != file]
+    for standing, host in standings.items():
+        host.blamed = standing.suspect
+    return None if plan.offers else now
+
+
+def test_healthy_mirrors_share_the_work_and_nothing_comes_twice():
+    hosts = Host(), Host()
+    assert simulate(*hosts) < 1.0
+    assert all(host.peak == 6 and host.sent > TOTAL / 3 for host in hosts)
+    assert sum(host.sent for host in hosts) == TOTAL
+
+
+def test_the_faster_mirror_does_most_of_the_work():
+    slow, fast = Host(rate=2e5), Host()
+    assert simulate(slow, fast) < 1.8
+    assert fast.sent > 4 * slow.sent
+
+
+@pytest.mark.parametrize("first", [{"latency": math.inf}, {"rate": 200}], ids=["silent", "trickling"])
+def test_a_lagging_mirror_is_overtaken_long_before_any_timeout(first):
+    assert simulate(Host(**first), Host()) < 1.6
+
+
+def test_the_next_tier_is_left_alone_while_the_first_works():
+    later = Host(tier=2)
+    assert simulate(Host(rate=1e5, latency=0.4), Host(latency=math.inf), later)
+    assert later.first_asked == math.inf
+
+
+@pytest.mark.parametrize("first", [{"latency": math.inf}, {"rate": 5000}], ids=["silent", "crawling"])
+def test_the_next_tier_joins_when_the_first_crawls(first):
+    later = Host(tier=2)
+    assert simulate(Host(**first), later) < 5
+    assert later.first_asked >= 2
+
+
+def test_a_fast_mirror_that_turns_into_a_trickle_gives_way_to_a_slow_one():
+    assert simulate(Host(rate=4e6, trickles_from=0.4), Host(rate=1e5)) < 15
+
+
+def test_a_slow_last_mirror_is_kept():
+    assert simulate(Host(latency=math.inf), Host(rate=20_000, latency=3))
+
+
+def test_dead_mirrors_in_every_tier_are_given_up_within_a_minute():
+    hosts = [Host(latency=math.inf, tier=tier) for tier in (0, 0, 2, 3)]
+    assert simulate(*hosts) is None
+    assert max(host.first_asked for host in hosts) < 7
+
+
+def test_a_mirror_without_ranges_is_asked_once_for_each_file():
+    host = Host(ranges=False)
+    assert simulate(host)
+    assert host.sent == TOTAL
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_one_sound_mirror_is_enough_and_is_never_blamed(seed):
+    dice = random.Random(seed)
+    hosts = [
+        Host(
+            dice.choice([300, 1e5, 2e6, 9e6]),
+            dice.choice([0.02, 0.3, 2, math.inf]),
+            dice.choice([0, 0, 2]),
+            dice.random() < 0.7,
+            dice.random() < 0.6,
+            dice.choice([math.inf, math.inf, 3e5]),
+            dice.choice([math.inf, math.inf, 0.5]),
+        )
+        for _ in range(dice.randint(1, 4))
+    ]
+    sound = Host(tier=dice.choice([0, 2]), cut=dice.choice([math.inf, 3e5]))
+    hosts.insert(dice.randint(0, len(hosts)), sound)
+    assert simulate(*hosts) < 90
+    assert all(host.peak <= 6 and (host.corrupt or not host.blamed) for host in hosts)

@@ -1,0 +1,230 @@
+"""What only a real process shows: signals, pipes, terminals, limits and concurrency."""
+
+import gzip
+import os
+import re
+import shutil
+import signal
+import struct
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import SAMPLE, X, lay, npy_bytes, sample_files, tree
+
+from mnistctl.cli import COMMANDS
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="POSIX signals, terminals and limits")
+MNISTCTL = [sys.executable, "-m", "mnistctl"]
+TOTAL = sum(map(len, sample_files().values()))
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
+
+
+def start(command, program=MNISTCTL):
+    return subprocess.Popen([*program, *command.split()], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def limited(name, value):
+    import resource
+
+    return {"preexec_fn": lambda: resource.setrlimit(getattr(resource, name), (value, value))}
+
+
+def on_terminal(command, **env):
+    import fcntl
+    import pty
+    import termios
+
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+    env = os.environ | {"TERM": "xterm-256color", "PYTHONUTF8": "1"} | env
+    child = subprocess.Popen([*MNISTCTL, *command.split()], stdin=theirs, stdout=theirs, stderr=theirs, env=env)
+    os.close(theirs)
+    seen = b""
+    try:
+        while chunk := os.read(ours, 1 << 16):
+            seen += chunk
+    except OSError:
+        pass
+    os.close(ours)
+    return child.wait(), seen.decode()
+
+
+def test_the_guard_stops_child_processes():
+    code = "import socket; socket.getaddrinfo('mirror.invalid', 80)"
+    assert b"may not reach" in subprocess.run([sys.executable, "-c", code], capture_output=True).stderr
+
+
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (9, -9)])
+def test_an_interrupted_fetch_resumes_from_another_mirror(process, serve, number, code):
+    first, second = serve(stall_after=100_000, most_connections=1), serve()
+    child = start(f"fetch mnist-sample --timeout 1000 --mirror {first.url}")
+    wait_for(lambda: any(b"[[0," in part.read_bytes()[-4096:] for part in Path("root").rglob("train-images*.part")))
+    child.send_signal(number)
+    assert child.communicate(timeout=30) == (b"", b"") and child.returncode == code
+    result = process(f"fetch mnist-sample --json --mirror {second.url}")
+    assert tree("root/mnist-sample") == sample_files() and "waiting" not in result.err
+    assert second.sent <= TOTAL - result.json["files"][0]["from"]["an earlier run"] < TOTAL - 16_000
+
+
+def test_eight_processes_download_once(serve):
+    server = serve(rate=400_000)
+    children = [start(f"fetch mnist-sample --mirror {server.url}") for _ in range(8)]
+    assert len({child.communicate()[0] for child in children}) == 1
+    assert [child.returncode for child in children] == [0] * 8
+    assert tree("root/mnist-sample") == sample_files() and server.sent < 1.2 * TOTAL
+
+
+@pytest.mark.parametrize("flock", ["pass", "raise OSError(errno.ENOSYS, 'no')", "raise OSError(errno.ENOLCK, 'no')"])
+def test_all_stays_right_where_locks_do_not_work(serve, flock):
+    broken = f"import errno, fcntl\ndef flock(*_): {flock}\nfcntl.flock = flock\nimport mnistctl.__main__"
+    good, bad = serve(rate=300_000), serve(rate=300_000, corrupt="images")
+    program = [sys.executable, "-c", broken]
+    children = [start(f"fetch mnist-sample --mirror {bad.url} --mirror {good.url}", program) for _ in range(5)]
+    for child in children:
+        errors = child.communicate()[1]
+        assert child.returncode == 0, errors
+    assert {n: d for n, d in tree("root/mnist-sample").items() if not n.endswith(".part")} == sample_files()
+
+
+@linux
+def test_a_read_only_root_works_without_privileges(cli):
+    cli("fetch mnist-sample")
+    subprocess.run(["chmod", "-R", "a-w", "root"], check=True)
+    # Without its capabilities, root is bound by file modes like anyone else.
+    drop = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    if drop and not shutil.which("setpriv"):
+        pytest.skip("needs setpriv when run as root")
+    for command, code in (("fetch", 0), ("verify", 0), ("stats", 0), ("convert -o root/a.npz", 4)):
+        done = subprocess.run([*drop, *MNISTCTL, *command.split(), "mnist-sample"], capture_output=True)
+        assert done.returncode == code, done.stderr
+    subprocess.run(["chmod", "-R", "u+w", "root"], check=True)
+
+
+@linux
+@pytest.mark.parametrize("output", ["-o a.npz", "-o a.h5", "-f csv -o a", "-f parquet -o a", "-f idx -o a"])
+def test_a_failed_write_is_exit_4_and_leaves_nothing(cli, process, output):
+    cli("fetch mnist-sample")
+    env = {"PYTHONDONTWRITEBYTECODE": "1"}
+    result = process(f"convert mnist-sample {output}", code=4, env=env, **limited("RLIMIT_FSIZE", 50_000))
+    assert "free some space" in result.err and os.listdir() == ["root"]
+
+
+@linux
+def test_a_full_disk_is_exit_4_and_the_next_run_resumes(serve):
+    if subprocess.run(["unshare", "-rm", "mount", "-t", "tmpfs", "none", "."], capture_output=True).returncode:
+        pytest.skip("needs a mount namespace")
+    fetch = f"mnistctl fetch mnist-sample --split train --json --mirror {serve().url}"
+    script = (
+        f"mkdir root; mount -t tmpfs -o size=120k none root; {fetch}; echo $?; mount -o remount,size=9m root; {fetch}"
+    )
+    done = subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0 and "}\n4\n{" in done.stdout and "No space left" in done.stderr
+    assert int(re.search(r'"an earlier run": (\d+)', done.stdout)[1]) > 30_000
+
+
+def many_members():
+    entry = b"PK\1\2" + bytes(42)
+    record = b"PK\6\6" + struct.pack("<Q2H2I4Q", 44, 45, 45, 0, 0, 300_000, 300_000, 300_000 * len(entry), 4)
+    return b"PK\3\4" + entry * 300_000 + record
+
+
+def bomb(start):
+    return gzip.compress(start) + gzip.compress(bytes(1 << 24)) * 200
+
+
+PAST_LIMITS = {
+    "items of": lambda: bomb(struct.pack(">4I", 0x803, 2, 99_999, 99_999)),
+    "4,000,000,000 items": lambda: bomb(struct.pack(">2I", 0x801, 4_000_000_000)),
+    "200 dimensions": lambda: struct.pack(">201I", 0x8C8, *[1] * 200),
+    "bytes each": lambda: bomb(npy_bytes(X).replace(b"(20, 28, 28), }      ", b"(20, 99999, 99999), }")[:128]),
+    "far more than": lambda: bomb(struct.pack(">4I", 0x803, 1, 28, 28)),
+    "cut short": lambda: gzip.compress(struct.pack(">4I", 0x803, 99_000_000, 8000, 8000)),
+    "too many characters": lambda: gzip.compress(b"0," * (1 << 23)) * 200,
+    "too many members": many_members,
+}
+
+
+@linux
+@pytest.mark.parametrize("said", PAST_LIMITS)
+def test_input_past_a_limit_is_refused_under_a_cap_on_memory(process, said):
+    lay(".", {"input": PAST_LIMITS[said]()})
+    assert said in process("convert input -o a.npz", code=1, **limited("RLIMIT_DATA", 400 << 20)).err
+
+
+@pytest.mark.parametrize(
+    "command", ["convert --split train -f csv -o -", "convert -f npz -o -", "bundle -o -", "stats"]
+)
+def test_a_closed_pipe_ends_the_command_silently(cli, command):
+    cli("fetch mnist-sample")
+    child = start(f"{command} mnist-sample")
+    child.stdout.close()
+    with child.stderr:
+        assert (child.stderr.read(), child.wait()) == (b"", 141)
+
+
+def test_pipes_and_devices_as_source_and_output(process):
+    piped = process("convert mnist-sample -f npz -o /dev/stdout").data
+    assert process("verify /dev/stdin --json", input=piped).json["ok"]
+    process("convert - -f npy -o out", input=piped)
+    assert np.load("out/x_test.npy").shape == (200, 28, 28)
+
+
+def test_a_terminal_gets_progress_and_colour_but_never_binary(serve):
+    code, seen = on_terminal(f"fetch mnist-sample --mirror {serve(rate=100_000, ranges='no').url}")
+    assert code == 0 and "fetching" in seen and "%" in seen
+    for command in ("convert -f npz -o -", "bundle -o -", "show -o -"):
+        code, seen = on_terminal(f"{command} mnist-sample")
+        assert code == 2 and "terminal" in seen
+    colour = re.compile(r"\x1b\[[\d;]*3[0-8][\d;]*m")
+    for command in ("verify mnist-sample", "show mnist-sample", "stats mnist-sample", "stats nothing"):
+        assert colour.search(on_terminal(command)[1])
+        assert not colour.search(on_terminal(command, NO_COLOR="1")[1])
+    assert "piped" in on_terminal("stats -")[1]
+
+
+def test_file_names_cannot_control_the_terminal():
+    lay("d", {"\x1b]0;x\x07[red]train-images.idx": b""})
+    seen = on_terminal("verify d", NO_COLOR="1")[1]
+    assert "\x07" not in seen and "[red]" in seen
+
+
+@pytest.mark.parametrize(("command", "code"), [("stats nothing", 1), ("verify --nope", 2), ("fetch --offline", 3)])
+def test_json_stays_json_on_failure(process, command, code):
+    report = process(f"{command} --json", code=code).json
+    assert report["ok"] is False and report["problems"]
+
+
+def test_version_help_and_completion(cli, process):
+    assert re.fullmatch(r"mnistctl \d+\.\d+\.\d+\n", process("--version").out)
+    for command in COMMANDS:
+        assert cli(command, "--help").out.splitlines()[-1].strip().startswith(f"mnistctl {command} ")
+    env = {"_MNISTCTL_COMPLETE": "bash_complete", "COMP_WORDS": "mnistctl fetch fash", "COMP_CWORD": "2"}
+    assert process("", env=env).out == "plain,fashion-mnist\n"
+
+
+@pytest.mark.parametrize(
+    ("module", "command"), [("pyarrow", "convert -f parquet -o a"), ("matplotlib", "stats --plot a.png")]
+)
+def test_a_missing_extra_gets_one_line(module, command):
+    without = [sys.executable, "-c", f"import sys; sys.modules['{module}'] = None; import mnistctl.__main__"]
+    child = start(f"{command} mnist-sample -q", without)
+    [line] = child.communicate()[1].decode().splitlines()
+    assert child.returncode == 2 and f"pip install {module}" in line
+
+
+@pytest.mark.parametrize("command", ["--help", "fetch mnist-sample", "verify mnist-sample", f"verify {SAMPLE}", "list"])
+def test_light_commands_import_nothing_heavy(cli, process, command):
+    cli("fetch mnist-sample")
+    imported = set(re.findall(r"\| +(\w+)$", process(command, env={"PYTHONPROFILEIMPORTTIME": "1"}).err, re.M))
+    assert "click" in imported and not imported & {"numpy", "requests", "rich", "tqdm", "filelock", "h5py", "PIL"}

@@ -1,0 +1,133 @@
+import gzip
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ARRAYS, IMAGES, LABELS, NAMES, X, Y, flip, idx_bytes, lay, sample_files, sha256, tree, unpacked
+
+from mnistctl import catalog
+
+OWN = {"train-images.idx": idx_bytes(X), "train-labels.idx": idx_bytes(Y)}
+
+
+def statuses(result):
+    return {Path(file["path"]).name: file["status"] for file in result.json["files"]}
+
+
+def test_an_absent_dataset_is_missing_and_nothing_is_written(cli):
+    result = cli("verify mnist-sample --json", code=1)
+    assert set(statuses(result).values()) == {"missing"} and "mnistctl fetch mnist-sample" in result.err
+    assert not os.listdir()
+
+
+def test_the_report(cli):
+    cli("fetch mnist-sample")
+    report = cli("verify mnist-sample --json").json
+    assert report["ok"] and report["problems"] == []
+    expected = {"dataset": "mnist-sample", "status": "ok", "size": 161728, "magic": 2051, "shape": [1000, 28, 28]}
+    assert report["files"][0].items() >= (expected | {"problem": None, "hint": None}).items()
+    assert [file["sha256"] for file in report["files"]] == list(map(sha256, sample_files().values()))
+    assert str(Path("root/mnist-sample")) in cli("verify mnist-sample").out
+
+
+@pytest.mark.parametrize(
+    ("data", "status"),
+    [
+        (unpacked(IMAGES), "ok"),
+        (gzip.compress(unpacked(IMAGES), 1), "repacked"),
+        (flip(unpacked(IMAGES), 5000), "unknown"),
+        (unpacked(IMAGES)[:-1], "corrupt"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+@pytest.mark.parametrize("source", ["mnist-sample", "root/mnist-sample", "root"])
+def test_a_copy_beside_the_packed_file_is_checked_too(cli, source, data, status):
+    lay("root/mnist-sample", sample_files() | {IMAGES: data})
+    found = statuses(cli("verify --json", source, code=int(status in ("unknown", "corrupt"))))
+    assert found == dict.fromkeys(sample_files(), "ok") | {IMAGES: status}
+
+
+def test_a_folder_must_be_whole_unless_narrowed(cli):
+    lay("d", {name: unpacked(name) for name in (IMAGES, LABELS)})
+    assert statuses(cli("verify d --json", code=1))["train-images-idx3-ubyte.gz"] == "missing"
+    cli("verify d --split test")
+    cli("verify", f"d/{LABELS}")
+    cli("verify d --split train", code=1)
+    assert "mnist-sample (test images, test labels)" in cli("verify d --split test").out
+    assert "these are mnist-sample's test labels" in cli("verify d --split test --dataset kmnist", code=1).err
+
+
+def test_train_and_test_under_each_others_names(cli):
+    files = sample_files()
+    lay("d", dict(zip(files, [*files.values()][2:] + [*files.values()][:2], strict=True)))
+    assert "these are mnist-sample's test images" in cli("verify d", code=1).err
+
+
+def test_a_label_out_of_range(cli):
+    lay("d", sample_files() | {f"{LABELS}.gz": unpacked(LABELS)[:-1] + b"\x0c"})
+    assert "item 199 has the label 12, outside 0 to 9" in cli("verify d", code=1).err
+
+
+def test_arrays_pass_only_if_they_amount_to_the_official_data(cli):
+    scaled = {key: array.reshape(len(array), -1) / 255 if key[0] == "x" else array for key, array in ARRAYS.items()}
+    np.savez("a.npz", **scaled)
+    cli("verify a.npz --dataset mnist-sample")
+    scaled["x_test"][7, 7] += 0.001
+    np.savez("a.npz", **scaled)
+    assert "x_test" in cli("verify a.npz", code=1).err
+    np.savez("a.npz", x_train=ARRAYS["x_train"], x_test=ARRAYS["x_test"], y_test=ARRAYS["y_test"])
+    assert "missing" in cli("verify a.npz", code=1).err
+
+
+def test_the_withdrawn_release_is_named(cli, monkeypatch):
+    fashion = catalog.get("fashion-mnist")
+    assert len(fashion.withdrawn) == 4
+    monkeypatch.setitem(catalog.datasets(), fashion.name, fashion._replace(withdrawn=[sha256(idx_bytes(X))]))
+    assert "withdrawn release of fashion-mnist" in cli("verify", lay("d", OWN), code=1).err
+
+
+def test_own_data_needs_an_option(cli):
+    lay("d", OWN)
+    assert "--structure-only" in cli("verify d", code=1).err
+    cli("verify d --structure-only")
+    lay("d", {"train-labels.idx": idx_bytes(Y.astype("int8") - 1)})
+    assert "label -1" in cli("verify d --structure-only", code=1).err
+
+
+@pytest.mark.parametrize("form", ["{0}  {1}\n", "\ufeff# mine\r\n{0} *./d/{1}\r\n", "SHA256 ({1}) = {0}\n"])
+def test_a_checksum_file(cli, form):
+    files = OWN | {"README": b"mine"}
+    lay("d", files)
+    lines = "".join(form.format(sha256(data).upper(), name) for name, data in files.items())
+    lay(".", {"sums": lines[:1] + lines[1:].replace("\ufeff", "")})
+    check = "verify d --checksums sums --json"
+    assert statuses(cli(check)) == dict.fromkeys(files, "ok")
+    lay("d", {"train-images.idx": flip(idx_bytes(X), 99), "test-images.idx": idx_bytes(X)})
+    os.remove("d/README")
+    assert statuses(cli(check, code=1)) == {
+        "train-images.idx": "corrupt",
+        "train-labels.idx": "ok",
+        "test-images.idx": "unknown",
+        "README": "missing",
+    }
+
+
+def test_a_checksum_file_may_list_an_npz_or_be_wrong(cli):
+    np.savez("a.npz", x=X, y=Y)
+    lay(
+        ".",
+        {"sums": f"{sha256(tree('.')['a.npz'])}  a.npz\n", "other": f"{'0' * 64}  a.npz\n", "md5": "0" * 32 + "  a"},
+    )
+    cli("verify a.npz --checksums sums")
+    assert "not the one listed" in cli("verify a.npz --checksums other", code=1).err
+    assert "line 1" in cli("verify a.npz --checksums md5", code=2).err
+
+
+def test_the_catalog_is_consistent():
+    listed = catalog.checksums.read(catalog.shipped("checksums.sha256"))
+    files = [file for dataset in catalog.datasets().values() for file in dataset.files]
+    assert listed == {f"{f.dataset}/{name}": digest for f in files for name, digest in f.names.items() if digest}
+    assert all(f.unpacked_size == 16 + 784 * f.items for f in files if f.role == "images")
+    assert [file.unpacked_name for file in catalog.get("mnist").files] == list(NAMES.values())
+    assert list(catalog.get("emnist-letters").classes) == list(range(1, 27))
