@@ -59,7 +59,7 @@ def simulate(*hosts, timeout=10):
                 plan.failed(job, "cut or silent", 0, now)
         for file in {offer.file for offer in plan.live if targets[offer.file].held.size == offer.file.size}:
             if any(hosts[int(span.source)].corrupt for span in targets[file].held):
-                plan.mismatched(targets[file], "wrong bytes", lambda span: True)
+                plan.mismatched(targets[file], "wrong bytes")
             else:
                 plan.offers = [offer for offer in plan.offers if offer.file != file]
     for standing, host in standings.items():

@@ -69,12 +69,13 @@ def test_the_guard_stops_child_processes():
 def test_an_interrupted_fetch_resumes_from_another_mirror(process, serve, number, code):
     first, second = serve(stall_after=100_000, most_connections=1), serve()
     child = start(f"fetch mnist-sample --timeout 1000 --mirror {first.url}")
-    wait_for(lambda: any(b"[[0," in part.read_bytes()[-4096:] for part in Path("root").rglob("train-images*.part")))
+    listed = re.compile(rb"\[\[0,\d{5}")  # the first 10,000 bytes are on record
+    wait_for(lambda: any(listed.search(part.read_bytes()) for part in Path("root").rglob("train-images*.part")))
     child.send_signal(number)
     assert child.communicate(timeout=30) == (b"", b"") and child.returncode == code
     result = process(f"fetch mnist-sample --json --mirror {second.url}")
     assert tree("root/mnist-sample") == sample_files() and "waiting" not in result.err
-    assert second.sent <= TOTAL - result.json["files"][0]["from"]["an earlier run"] < TOTAL - 16_000
+    assert second.sent <= TOTAL - result.json["files"][0]["from"]["an earlier run"] <= TOTAL - 10_000
 
 
 def test_eight_processes_download_once(serve):
@@ -86,7 +87,7 @@ def test_eight_processes_download_once(serve):
 
 
 @pytest.mark.parametrize("flock", ["pass", "raise OSError(errno.ENOSYS, 'no')", "raise OSError(errno.ENOLCK, 'no')"])
-def test_all_stays_right_where_locks_do_not_work(serve, flock):
+def test_all_stays_right_where_locks_do_not_work(cli, serve, flock):
     broken = f"import errno, fcntl\ndef flock(*_): {flock}\nfcntl.flock = flock\nimport mnistctl.__main__"
     good, bad = serve(rate=300_000), serve(rate=300_000, corrupt="images")
     program = [sys.executable, "-c", broken]
@@ -94,7 +95,7 @@ def test_all_stays_right_where_locks_do_not_work(serve, flock):
     for child in children:
         errors = child.communicate()[1]
         assert child.returncode == 0, errors
-    assert {n: d for n, d in tree("root/mnist-sample").items() if not n.endswith(".part")} == sample_files()
+    cli("verify mnist-sample")
 
 
 @linux
@@ -124,7 +125,7 @@ def test_a_failed_write_is_exit_4_and_leaves_nothing(cli, process, output):
 def test_a_full_disk_is_exit_4_and_the_next_run_resumes(serve):
     if subprocess.run(["unshare", "-rm", "mount", "-t", "tmpfs", "none", "."], capture_output=True).returncode:
         pytest.skip("needs a mount namespace")
-    fetch = f"mnistctl fetch mnist-sample --split train --json --mirror {serve().url}"
+    fetch = f"mnistctl fetch mnist-sample --split train --json --mirror {serve(rate=1e6).url}"
     script = (
         f"mkdir root; mount -t tmpfs -o size=120k none root; {fetch}; echo $?; mount -o remount,size=9m root; {fetch}"
     )

@@ -45,22 +45,36 @@ def run(arguments: list[str]) -> int:
     """The error boundary: every way that a command can end becomes a message and an exit code."""
     console = Console(json="--json" in arguments)
     try:
-        code = cli.main(arguments, "mnistctl", standalone_mode=False, obj=console)
+        code = _invoke(arguments, console)
         sys.stdout.flush()
-        return int(code or 0)
+        return code
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return UsageError.exit_code
-    except SystemExit as error:  # click's own answer to a closed pipe is 1
-        return PIPE_CLOSED if isinstance(error.__context__, BrokenPipeError) else int(error.code or 0)
+    except SystemExit as error:
+        return int(error.code or 0)
     except BrokenPipeError:
         return PIPE_CLOSED
-    except (KeyboardInterrupt, click.Abort):
+    except KeyboardInterrupt:
+        console.close_bar()
         return INTERRUPTED
     except Exception as error:
         if os.environ.get("MNISTCTL_DEBUG"):
             raise
         return console.fail(_translated(error))
+
+
+def _invoke(arguments: list[str], console: Console) -> int:
+    # Not `cli.main`, which turns Ctrl-C and a closed pipe into exit 1.
+    if instruction := os.environ.get("_MNISTCTL_COMPLETE"):
+        from click.shell_completion import shell_complete
+
+        return shell_complete(cli, {}, "mnistctl", "_MNISTCTL_COMPLETE", instruction)
+    try:
+        with cli.make_context("mnistctl", arguments, obj=console) as ctx:
+            return int(cli.invoke(ctx) or 0)
+    except click.exceptions.Exit as done:
+        return done.exit_code
 
 
 def _translated(error: Exception) -> Error:

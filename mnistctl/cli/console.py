@@ -38,7 +38,7 @@ class Console(Events):
         self._bar: Any = None
 
     def _say(self, text: str, label: str = "", colour: str = "") -> None:
-        self._close_bar()
+        self.close_bar()
         painted = click.style(label, colour, bold=True) if label and not os.environ.get("NO_COLOR") else label
         # Our own messages break a line only to indent the next.
         lines = "\n  ".join(map(printable, text.split("\n  ")))
@@ -59,10 +59,10 @@ class Console(Events):
 
     def progress(self, task: str, done: int, total: int, unit: str) -> None:
         if done == total or self.verbosity or not sys.stderr.isatty():
-            self._close_bar()
+            self.close_bar()
             return
         if task != self._task:
-            self._close_bar()
+            self.close_bar()
             self._task, self._began = task, time.monotonic()
         if self._bar is None and time.monotonic() - self._began > 0.25:  # quick work never loads tqdm
             from tqdm import tqdm
@@ -73,7 +73,7 @@ class Console(Events):
             self._bar.total = total or None
             self._bar.update(done - self._bar.n)
 
-    def _close_bar(self) -> None:
+    def close_bar(self) -> None:
         if self._bar is not None:
             self._bar.close()
         self._task, self._bar = "", None
@@ -95,11 +95,11 @@ class Console(Events):
     def emit(self, result: Mapping[str, Any]) -> None:
         import json
 
-        self._close_bar()
+        self.close_bar()
         click.echo(json.dumps(result, indent=2))
 
     def line(self, text: str = "") -> None:
-        self._close_bar()
+        self.close_bar()
         click.echo(printable(text))
 
     def path(self, path: os.PathLike[str]) -> None:
@@ -111,7 +111,7 @@ class Console(Events):
 
     def table(self, heads: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
         """A head that starts with `>` is for a column aligned to the right."""
-        self._close_bar()
+        self.close_bar()
         cells = [[(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
         cells = [[(printable(text), style) for text, style in row] for row in cells]
         if sys.stdout.isatty():

@@ -187,7 +187,9 @@ class Download:
             for job in plan.jobs:  # their silence meanwhile was ours
                 job.heard += time.monotonic() - began
             if reason := next(filter(None, reasons.values()), ""):
-                self._doubted[target] += plan.mismatched(target, reason, partial.intact)
+                if not all(partial.intact(span) for span in target.held if span.source):
+                    partial.go_private()  # another process changed it, so no mirror is to blame
+                self._doubted[target] += plan.mismatched(target, reason)
                 target.size = target.ceiling or target.size
         for offer in plan.offers:
             if offer.fault:

@@ -86,6 +86,13 @@ class Partial:
             crc = zlib.crc32(stream.read(min(BLOCK_BYTES, span.stop - start)), crc)
         return crc == span.crc
 
+    def go_private(self) -> None:
+        """Start again in a file of our own. Where locks do not work, processes can spoil each other's."""
+        self.close(keep=False)
+        self.path = self.path.with_suffix(f".{os.urandom(6).hex()}.part")
+        self._listed = b""
+        self._target.held.discard(lambda span: True)
+
     def close(self, keep: bool) -> None:
         if self._stream:
             with suppress(OSError):

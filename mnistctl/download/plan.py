@@ -232,11 +232,9 @@ class Plan:
             if offer.mirror is mirror:
                 offer.fault = reason
 
-    def mismatched(self, target: Target, reason: str, intact: Callable[[Span], bool]) -> list[Span]:
+    def mismatched(self, target: Target, reason: str) -> list[Span]:
         """A complete target failed its hash. Returns the spans that are thrown away."""
         self._halt(target)
-        if target.held.discard(lambda span: span.source is not None and not intact(span)):
-            return []  # changed on disk by another process, so no mirror is to blame
         sources = {span.source for span in target.held}
         offers = [offer for offer in self._offers_of(target) if offer.mirror.name in sources]
         if len(sources) == 1:

@@ -55,10 +55,10 @@ def fetch(files: Sequence[File], supply: Supply, events: Events, force: bool = F
             lacking = [file for file in files if file not in outcome.stored]
             if lacking := _lacking(lacking, supply.root, outcome, Events(), force):
                 _obtain(lacking, supply, outcome, events)
-            for file in lacking:
-                if file in outcome.stored:
-                    store.sweep(supply.root, file)
-                    _lacking([file], supply.root, Outcome(), Events(), force)
+            for file in outcome.stored:
+                store.sweep(supply.root, file)
+            # Clears away a bad copy that the new one, under the file's other name, has not replaced.
+            _lacking([file for file in lacking if file in outcome.stored], supply.root, Outcome(), Events(), force)
     if lacking := [file for file in files if file not in outcome.stored]:
         raise _failure(lacking, outcome, supply)
     if outcome.suppliers:
