@@ -1,13 +1,12 @@
 """The Python interface: the commands' own code, under the commands' option names."""
 
-import logging
 import os
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
-from . import catalog, idx
+from . import catalog, idx, threads
 from .data import Array, Rows, Split
 from .errors import DataError, UsageError
 from .events import Events
@@ -53,16 +52,18 @@ class Options(SupplyOptions, total=False):
 
 
 class _Logged(Events):
-    log = logging.getLogger("mnistctl")
-
     def warn(self, text: str) -> None:
         warnings.warn(text, stacklevel=2)
 
     def note(self, text: str) -> None:
-        self.log.info(text)
+        import logging
+
+        logging.getLogger("mnistctl").info(text)
 
     def detail(self, text: str) -> None:
-        self.log.debug(text)
+        import logging
+
+        logging.getLogger("mnistctl").debug(text)
 
 
 def _split(source: StrPath | Sequence[StrPath], split: str | None, options: Options) -> tuple[Rows, Split]:
@@ -81,7 +82,8 @@ def _split(source: StrPath | Sequence[StrPath], split: str | None, options: Opti
     sources = [place if isinstance(place, str) else os.path.abspath(place) for place in places]
     if split is None and sources[0] in catalog.datasets():
         split = "train"
-    data = convert.prepared(sources, [split] if split else [], fetching.Supply.of(**given), reading, recipe)
+    with threads.prompt():
+        data = convert.prepared(sources, [split] if split else [], fetching.Supply.of(**given), reading, recipe)
     first = data.splits[0]
     if not first.images:
         raise DataError(f"{data.source}: its {first.name} split has no images", "read labels alone with read_idx")
@@ -132,7 +134,8 @@ def read_idx(path: StrPath, *, mmap: bool = False) -> Array:
     if not mmap or not header.body.size:
         [part] = idx_format.read(entry)
         part.start()
-        return part.rows.read().reshape(header.shape)
+        with threads.prompt():
+            return part.rows.read().reshape(header.shape)
     if packing.head(entry)[1]:
         raise UsageError(f"{entry.name}: a compressed file cannot be mapped", "unpack it, or leave out mmap")
     import numpy as np

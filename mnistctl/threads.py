@@ -1,15 +1,28 @@
 """Overlapping work. isal, hashlib and NumPy release the GIL, so threads use the other cores."""
 
 import os
+import sys
 import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 U = TypeVar("U")
+
+
+@contextmanager
+def prompt() -> Iterator[None]:
+    """Let a thread have the GIL back at once. By default it waits 5 ms each time while the main one imports."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(0.0002)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 class ReadAhead(Generic[T]):

@@ -1,6 +1,9 @@
-"""The known datasets and their pinned files, read from datasets.toml and checksums.sha256."""
+"""The known datasets and their pinned files, read from datasets.json and checksums.sha256.
 
-import tomllib
+Every command reads these, and TOML would add a tenth to the time of the quick ones.
+"""
+
+import json
 from collections.abc import Collection, Iterator
 from functools import cache
 from pathlib import Path
@@ -27,7 +30,7 @@ class File(NamedTuple):
     sha256: str
     unpacked_sha256: str | None
     unpacked_size: int
-    size: int | None = None
+    size: int | None = None  # where nobody has published it
 
     @property
     def unpacked_name(self) -> str:
@@ -56,8 +59,8 @@ class Dataset(NamedTuple):
     loaders: dict[str, str] = {}  # noqa: RUF012  (each framework's name for its loader)
     loader_arguments: str = ""
     transposed: bool = False
-    withdrawn: Collection[str] = ()
-    listed: bool = True
+    withdrawn: Collection[str] = ()  # the hashes of a release that its authors took back
+    listed: bool = True  # not so the one file that Keras accepts, which only `export` uses
 
     def select(self, splits: Collection[str] = ()) -> list[File]:
         """The files of these splits, or all of them."""
@@ -76,7 +79,7 @@ def _unpacked(name: str) -> str:
 def datasets() -> dict[str, Dataset]:
     sums = checksums.read(shipped("checksums.sha256"))
     found = {}
-    for name, table in tomllib.loads((HERE / "datasets.toml").read_text("utf-8")).items():
+    for name, table in json.loads((HERE / "datasets.json").read_bytes()).items():
         table["classes"] = dict(enumerate(table["classes"], table.pop("first_label", 0)))
         table["files"] = tuple(
             File(

@@ -15,7 +15,7 @@ from typing import NoReturn
 
 import click
 
-from .. import __version__
+from .. import __version__, threads
 from ..errors import DataError, Error, LocalError, UsageError
 from .console import Console
 
@@ -94,15 +94,15 @@ def _translated(error: Exception) -> Error:
 
 
 def main() -> NoReturn:
-    # Start-up and shut-down take as long as the work. These three lines and os._exit trim them.
+    # Start-up and shut-down take as long as the work. These two lines and os._exit trim them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread a core, for nothing
     gc.set_threshold(200_000)  # imports make many objects and no garbage
-    sys.setswitchinterval(0.0005)  # an inflating thread gets the GIL back promptly during imports
 
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, so as to clean up
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    code = run(sys.argv[1:])
+    with threads.prompt():
+        code = run(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()

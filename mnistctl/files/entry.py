@@ -27,17 +27,11 @@ class Entry:
     @classmethod
     def of(cls, path: str | os.PathLike[str], inner: str = "") -> "Entry":
         name = os.fspath(path)
-
-        def opener() -> IO[bytes]:
-            if os.path.islink(name) and not os.path.exists(name):
-                raise DataError(
-                    f"{name}: a dangling link: its target, {os.readlink(name)}, is not there",
-                    "restore the target (git annex get, dvc pull), or replace the link with the file",
-                )
-            return open(name, "rb")
-
-        size = os.path.getsize(name) if os.path.exists(name) else 0
-        return cls(name, inner or os.path.basename(name), size, opener, name)
+        try:
+            size = os.path.getsize(name)
+        except OSError:
+            size = 0  # opening it says why
+        return cls(name, inner or os.path.basename(name), size, lambda: _open(name), name)
 
     @property
     def basename(self) -> str:
@@ -49,6 +43,18 @@ class Entry:
 
     def sha256(self) -> str:
         return sha256(self.chunks())
+
+
+def _open(path: str) -> IO[bytes]:
+    try:
+        return open(path, "rb")
+    except OSError:
+        if os.path.islink(path) and not os.path.exists(path):
+            raise DataError(
+                f"{path}: a dangling link: its target, {os.readlink(path)}, is not there",
+                "restore the target (git annex get, dvc pull), or replace the link with the file",
+            ) from None
+        raise
 
 
 def chunks(stream: IO[bytes]) -> Iterator[bytes]:

@@ -40,7 +40,7 @@ _LAYERS: dict[bytes, tuple[str, Callable[[IO[bytes]], Any]]] = {
 }
 
 
-class Inflating(io.RawIOBase):
+class Inflating(io.BufferedIOBase):
     """A decompressor whose many kinds of complaint become one `DataError`."""
 
     def __init__(self, stream: Any, name: str) -> None:
@@ -49,9 +49,17 @@ class Inflating(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
+    def read(self, size: int | None = -1) -> Any:
+        return self._call(self._stream.read, size)
+
+    read1 = read
+
+    def peek(self, size: int) -> Any:
+        return self._call(self._stream.peek, size)
+
+    def _call(self, method: Callable[[Any], Any], argument: Any) -> Any:
         try:
-            return int(self._stream.readinto(buffer))
+            return method(argument)
         except (DataError, MemoryError):
             raise
         except EOFError:
@@ -79,7 +87,7 @@ def unpacked(entry: Entry, depth: int | None = None) -> Iterator[tuple[IO[bytes]
             if len(layers) == limits.LAYERS:
                 raise limits.exceeded(entry.name, "it has too many layers of compression", limits.LAYERS)
             layers.append(layer[0])
-            stream = stack.enter_context(io.BufferedReader(Inflating(layer[1](stream), entry.name)))
+            stream = cast(IO[bytes], Inflating(stack.enter_context(layer[1](stream)), entry.name))
         yield stream, layers
 
 

@@ -1,12 +1,11 @@
 """The files in a folder, a zip or a tar. Nothing is extracted, so a member's path is only text."""
 
-import io
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import IO
+from typing import IO, Any, cast
 
 from .. import limits
 from ..errors import DataError, UsageError
@@ -40,13 +39,12 @@ def folder(path: str, inner: str = "", seen: set[str] | None = None) -> Iterator
         return
     seen.add(os.path.realpath(path))
     with os.scandir(path) as listing:
-        names = sorted(item.name for item in listing if not _LITTER.search(item.name))
-    for name in names:
-        child = os.path.join(path, name)
-        if os.path.isfile(child) or not os.path.exists(child):
-            yield Entry.of(child, inner + name)
-        elif os.path.isdir(child) and os.access(child, os.R_OK | os.X_OK):
-            yield from folder(child, f"{inner}{name}/", seen)
+        items = sorted((item for item in listing if not _LITTER.search(item.name)), key=lambda item: item.name)
+    for item in items:
+        if item.is_file(follow_symlinks=False) or os.path.isfile(item) or not os.path.exists(item):
+            yield Entry.of(item, inner + item.name)
+        elif item.is_dir() and os.access(item, os.R_OK | os.X_OK):
+            yield from folder(item.path, f"{inner}{item.name}/", seen)
 
 
 def archive(entry: Entry) -> Iterator[Entry]:
@@ -77,10 +75,19 @@ def unzipping(open_member: Callable[[], IO[bytes]], name: str) -> IO[bytes]:
     import zipfile
 
     try:
-        return io.BufferedReader(packing.Inflating(open_member(), name))
+        return cast(IO[bytes], packing.Inflating(_with_isal(open_member()), name))
     except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
         cause = "it needs a password" if "password" in str(error) else str(error)
         raise DataError(f"{name}: cannot be unzipped: {cause}", f"unzip it yourself, or {AGAIN}") from None
+
+
+def _with_isal(member: Any) -> Any:
+    # zipfile has no hook for a faster inflater. If it renames this, only speed is lost.
+    if type(getattr(member, "_decompressor", None)).__module__ == "zlib":
+        from isal import isal_zlib
+
+        member._decompressor = isal_zlib.decompressobj(-15)
+    return member
 
 
 def _zip(entry: Entry, shared: Shared) -> Iterator[Entry]:

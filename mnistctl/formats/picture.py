@@ -1,14 +1,16 @@
 """One picture to bytes and back, for the PNG and Parquet formats.
 
 For pictures this small, Pillow spends nine tenths of its time setting up. So PNG's three chunks
-are written here, and files made of just those three go straight to Pillow's pixel decoder.
+are written here, and files made of just those three are stacked into one tall picture for Pillow to decode.
 """
 
 import io
 import itertools
 import struct
 import warnings
+import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import numpy as np
 from isal import isal_zlib
@@ -35,14 +37,19 @@ def _start(height: int, width: int, channels: int = 1) -> bytes:
     return _SIGNATURE + _chunk(b"IHDR", struct.pack(">2I5B", width, height, 8, _MODES[channels][1], 0, 0, 0))
 
 
+def _unfiltered(images: Array) -> Array:
+    """Each line's bytes after a zero, which says that it is not filtered."""
+    lines = np.zeros((*images.shape[:2], 1 + images[0, 0].nbytes), "uint8")
+    lines[..., 1:] = images.reshape(*images.shape[:2], -1).view("uint8")
+    return lines
+
+
 def encode(images: Rows) -> Iterator[bytes]:
     """Each image as a PNG file."""
     images = pixels.grey_levels(pixels.channels_last(images))
     start = _start(*images.item)
     for block in images.blocks():
-        # Each line of pixels follows a zero, which says that it is not filtered.
-        lines = np.pad(block.reshape(*block.shape[:2], -1), ((0, 0), (0, 0), (1, 0)))
-        for image in lines:
+        for image in _unfiltered(block):
             yield start + _chunk(b"IDAT", isal_zlib.compress(image, 1)) + _END
 
 
@@ -66,28 +73,33 @@ def decode(count: int, pictures: Callable[[], Iterator[tuple[str, bytes]]]) -> R
     """The `count` named files that `pictures` yields, which must agree in size and kind."""
     first_name, data = next(pictures())
     first = _decode(first_name, data)
-    start = _start(*first.shape) if first.dtype == np.uint8 else b"not plain"
-    mode, size = _MODES[first[0, 0].size][0], first.shape[1::-1]
+    height, stride = len(first), first[0].nbytes + 1  # a line starts with the number of its filter, up to 4
+    eight_bit = first.dtype == np.uint8
+    start = _start(*first.shape) if eight_bit else b"not plain"
+    mode, width = (_MODES[first[0, 0].size][0], first.shape[1]) if eight_bit else ("L", stride - 1)
 
-    def values(name: str, data: bytes) -> bytes:
+    def lines(name: str, data: bytes) -> bytes:
         stream = data[41:-16]
         if data == start + _chunk(b"IDAT", stream) + _END:
-            try:
-                return Image.frombytes(mode, size, stream, "zip", mode).tobytes()
-            except ValueError:
-                pass
+            with suppress(isal_zlib.error):  # type: ignore[arg-type]
+                found = (inflater := isal_zlib.decompressobj()).decompress(stream, height * stride + 1)
+                if inflater.eof and len(found) == height * stride and max(found[::stride]) <= 4:
+                    return found
         image = _decode(name, data)
         if (image.shape, image.dtype) != (first.shape, first.dtype):
             raise DataError(
                 f"{name} is {image.dtype} {image.shape}, but {first_name} is {first.dtype} {first.shape}",
                 "give all the pictures one size and one number of channels",
             )
-        return image.tobytes()
+        return _unfiltered(image[None]).tobytes()
 
     def blocks() -> Iterator[Array]:
-        decoded = itertools.starmap(values, pictures())
-        while batch := b"".join(itertools.islice(decoded, rows_per_block(first.nbytes))):
-            block = np.frombuffer(batch, first.dtype).reshape(-1, *first.shape)
-            yield block.astype(first.dtype.name, copy=False)
+        found = itertools.starmap(lines, pictures())
+        while batch := list(itertools.islice(found, rows_per_block(first.nbytes))):
+            # A filter may refer to the line above, which for a picture's first line is zeros.
+            stacked = zlib.compress(bytes(stride).join([b"", *batch]), 0)
+            tall = Image.frombytes(mode, (width, len(batch) * (height + 1)), stacked, "zip", mode)
+            block = np.frombuffer(tall.tobytes(), first.dtype).reshape(len(batch), height + 1, *first.shape[1:])
+            yield np.ascontiguousarray(block[:, 1:], first.dtype.name)
 
     return Rows((count, *first.shape), first.dtype.name, blocks)

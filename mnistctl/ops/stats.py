@@ -1,13 +1,15 @@
 """Exact statistics of each split, and remarks on what looks wrong."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from .. import catalog, idx, pixels
-from ..data import Array, Data, Rows, Split, raw
+from ..data import Array, Data, Rows, Split
 from ..events import Events
 
 BINS = 16
@@ -40,14 +42,16 @@ def describe(data: Data, duplicates: bool, events: Events) -> Stats:
         summary, bins = None, []
         if split.images and split.count:
             rows = split.images.watched(f"reading {split.name}", events)
-            digest = hashlib.sha256()
+            digest, found = hashlib.sha256(idx.Header("uint8", rows.shape).pack()), bytearray()
             if official and not rows.checked:
-                rows = _hashing(rows, digest)
+                rows = _tapped(rows, digest.update)
+            if duplicates:
+                rows = _tapped(rows, partial(_fingerprint, found, data))
             summary = pixels.summarise(rows)
             bins = _histogram(split.images, summary)
             official = official and (rows.checked or bool(catalog.by_hash(digest.hexdigest())))
             if duplicates:
-                prints[split.name] = _fingerprints(split.images.watched(f"comparing {split.name}", events), data)
+                prints[split.name] = np.frombuffer(found, "S16")
         repeats = split.count - len(np.unique(prints[split.name])) if split.name in prints else None
         shape, dtype = (split.images.item, split.images.dtype) if split.images else (None, None)
         splits[split.name] = SplitStats(split.count, shape, dtype, _counts(split), summary, bins, repeats)
@@ -56,15 +60,14 @@ def describe(data: Data, duplicates: bool, events: Events) -> Stats:
     return Stats(data.source, name, data.class_names, splits, overlap, list(_remarks(data, splits)))
 
 
-def _hashing(rows: Rows, digest: "hashlib._Hash") -> Rows:
-    """The same rows, adding the IDX file that they amount to into `digest` as they pass."""
+def _tapped(rows: Rows, see: Callable[[Any], None]) -> Rows:
+    """The same rows, with each block shown to `see`, so that one reading serves several ends."""
 
-    def update(block: Array) -> Array:
-        digest.update(raw(block))
+    def tap(block: Array) -> Array:
+        see(block)
         return block
 
-    digest.update(idx.Header("uint8", rows.shape).pack())
-    return rows.map(update)
+    return rows.map(tap)
 
 
 def _counts(split: Split) -> dict[int, int] | None:
@@ -87,14 +90,12 @@ def _histogram(rows: Rows, summary: pixels.Summary) -> list[tuple[float, float, 
     return [(low + span * i / BINS, low + span * (i + 1) / BINS, int(counts[i])) for i in range(BINS)]
 
 
-def _fingerprints(rows: Rows, data: Data) -> Array:
-    """128 bits of each image's hash, taken in a type that all the splits share."""
+def _fingerprint(found: bytearray, data: Data, block: Array) -> None:
+    """Add 128 bits of each image's hash, taken in a type that all the splits share."""
     zero = np.zeros(1, np.result_type(*(split.images.dtype for split in data.splits if split.images)))
-    found = bytearray()
-    for block in rows.blocks():
-        for image in block + zero:  # which also turns -0.0 into 0.0
-            found += hashlib.sha256(image).digest()[:16]
-    return np.frombuffer(found, "S16")
+    values = (block + zero).tobytes()  # which also turns -0.0 into 0.0
+    size = len(values) // len(block)
+    found += b"".join([hashlib.sha256(values[at : at + size]).digest()[:16] for at in range(0, len(values), size)])
 
 
 def _remarks(data: Data, splits: dict[str, SplitStats]) -> Iterator[str]:
