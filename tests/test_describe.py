@@ -1,5 +1,9 @@
 """stats, show and list."""
 
+import re
+from pathlib import Path
+
+import matplotlib
 import numpy as np
 import pytest
 from helpers import ARRAYS, LABELS, SAMPLE, X, Y, same
@@ -50,6 +54,14 @@ def test_a_plot_is_written_the_same_each_time(cli):
         cli("stats mnist-sample --plot a.png")
     with Image.open("a.png") as image:
         assert image.width > 800 and len(image.getcolors(1 << 20)) > 10
+
+
+def test_class_names_are_plotted_as_text_and_axes_as_numbers(cli):
+    np.savez("a.npz", x=X[:2], y=["$\\nope$", "cat"])
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        cli("stats a.npz --plot a.svg")
+    texts = re.findall(r">([^<>]*\\[^<>]*)</text>", Path("a.svg").read_text("utf-8"))
+    assert texts == ["$\\nope$"]
 
 
 @pytest.mark.parametrize("columns", [20, 80, 130])

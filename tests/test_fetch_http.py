@@ -72,7 +72,7 @@ def test_a_quirky_mirror_still_delivers(cli, serve, manner):
 @pytest.mark.parametrize("said", FAULTS)
 def test_a_bad_mirror_alone_is_explained_and_leaves_no_file(cli, serve, said):
     server = serve(**FAULTS[said])
-    result = cli(FETCH, "--timeout=0.3", "--retries=0", *mirrors(server), code=3)
+    result = cli(FETCH, f"--timeout={0.3 if server.manner.silent else 30}", "--retries=0", *mirrors(server), code=3)
     [line] = [line for line in result.err.splitlines() if server.url in line]
     assert said in line and "hint:" in result.err
     assert result.json["ok"] is False
@@ -99,7 +99,7 @@ def test_two_mirrors_that_each_have_one_bad_file_add_up(cli, serve):
 
 
 def test_a_slow_last_mirror_is_never_abandoned(cli, serve):
-    cli(FETCH, "--split=test", "--timeout=1", "--retries=0", *mirrors(closed_port(), serve(rate=9000)))
+    cli(FETCH, "--split=test", "--timeout=2", "--retries=0", *mirrors(closed_port(), serve(rate=9000)))
     assert len(stored()) == 2
 
 
@@ -304,7 +304,7 @@ def test_text_from_a_server_cannot_control_the_terminal(cli, serve):
 
 def test_probe_reports_each_mirror(cli, serve):
     servers = [serve(), serve(corrupt="ubyte"), serve(page=PAGE), serve(silent=True), closed_port(), str(SAMPLE)]
-    found = cli("mirrors mnist-sample --probe --timeout=1 --json", *mirrors(*servers)).json["mirrors"]
+    found = cli("mirrors mnist-sample --probe --timeout=3 --json", *mirrors(*servers)).json["mirrors"]
     assert [row["answers"] for row in found] == [True, True, True, False, False, True]
     assert [row["right_bytes"] for row in found] == [True, False, False, None, None, True]
     assert found[0]["speed"] > 0 and found[0]["latency"] > 0

@@ -29,6 +29,16 @@ def size(count: float | None) -> str:
     return f"{count / 1e6:,.1f} MB" if count >= 1e6 else f"{count / 1e3:.1f} kB" if count >= 1e3 else f"{count:.0f} B"
 
 
+def _wrapped(text: str, indent: int) -> str:
+    """Broken between words to fit the terminal. Paths and options stay whole."""
+    import shutil
+    import textwrap
+
+    width = max(20, shutil.get_terminal_size().columns - indent)
+    wrap = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False).wrap
+    return f"\n{' ' * indent}".join(piece for line in text.split("\n") for piece in wrap(line))
+
+
 class Console(Events):
     def __init__(self, json: bool = False) -> None:
         self.json = json
@@ -39,9 +49,11 @@ class Console(Events):
 
     def _say(self, text: str, label: str = "", colour: str = "") -> None:
         self.close_bar()
-        painted = click.style(label, colour, bold=True) if label and not os.environ.get("NO_COLOR") else label
         # Our own messages break a line only to indent the next.
         lines = "\n  ".join(map(printable, text.split("\n  ")))
+        if label and sys.stderr.isatty():
+            lines = _wrapped(lines, len(label) + 1)
+        painted = click.style(label, colour, bold=True) if label and not os.environ.get("NO_COLOR") else label
         with suppress(OSError):
             click.echo(f"{painted} {lines}" if label else lines, err=True)
 

@@ -20,7 +20,7 @@ def plot(stats: Stats, output: Output) -> None:
     kind = os.path.splitext(output.place)[1][1:].lower() or "png"
     if kind not in _UNDATED:
         raise UsageError(f"{output.place}: a plot is one of {', '.join(_UNDATED)}")
-    with matplotlib.rc_context({"svg.hashsalt": "mnistctl", "text.parse_math": False}):
+    with matplotlib.rc_context({"svg.hashsalt": "mnistctl"}):
         figure = Figure(figsize=(11, 3.4 * len(stats.splits)), layout="constrained")
         rows = figure.subplots(len(stats.splits), 2, squeeze=False)
         for (name, split), (left, right) in zip(stats.splits.items(), rows, strict=True):
@@ -31,7 +31,7 @@ def plot(stats: Stats, output: Output) -> None:
                 # The default font has no Japanese or Kannada.
                 names = [n if (n := stats.class_names.get(i, "")).isascii() and n else str(i) for i in labels]
                 slant = {"rotation": 35, "ha": "right"} if any(len(n) > 3 for n in names) else {}
-                left.set_xticks(list(labels), [n[:20] for n in names], **slant)
+                left.set_xticks(list(labels), [n[:20] for n in names], parse_math=False, **slant)
             if split.pixels:
                 lows, _, counts = zip(*split.histogram, strict=True)
                 right.bar(lows, counts, 0.9 * (lows[1] - lows[0]), align="edge", log=True, color="C1")
