@@ -3,6 +3,8 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from helpers import ARRAYS, X, Y, lay, same
 from hypothesis import given
@@ -158,3 +160,21 @@ def test_the_three_parsers_agree(rows):
         with warnings.catch_warnings(action="ignore"):
             images, labels = mnistctl.load("a.csv")
         assert np.c_[labels, images.reshape(-1, 4)].tolist() == rows
+
+
+@pytest.mark.parametrize("name", ["pixel{}", "{}"])
+def test_columns_sorted_as_text_are_put_back_in_order(converted, name):
+    columns = {"label": Y} | {name.format(i): values for i, values in enumerate(X.reshape(20, -1).T)}
+    columns = dict(sorted(columns.items()))
+    np.savetxt("a.csv", np.column_stack([*columns.values()]), "%d", ",", header=",".join(columns), comments="")
+    pq.write_table(pa.table(columns), "a.parquet")
+    for source in ("a.csv", "a.parquet"):
+        found = converted(source)
+        same(found["x_data"], X)
+        assert found["y_data"].tolist() == Y.tolist()
+
+
+@pytest.mark.parametrize("text", ["\x1f\n\xa0\n,\n", "label\nlabel\n"])
+def test_a_table_without_rows_is_refused(cli, text):
+    lay(".", {"labels.csv": text})
+    cli("stats labels.csv", code=1)

@@ -14,7 +14,8 @@ DATASETS = ["mnist", "fashion-mnist"]
 UNPACK = {
     "keras": "x, y = train",
     "torchvision": "x, y = train.data.numpy(), train.targets.numpy()",
-    "mindspore": "x, y = zip(*type(train)(train.dataset_dir, shuffle=False).create_tuple_iterator(1, True))",
+    "mindspore": "ordered = type(train)(train.dataset_dir, shuffle=False)\n"
+    "x, y = zip(*ordered.create_tuple_iterator(output_numpy=True))",
     "paddle": "x, y = train.images, train.labels",
 }
 

@@ -63,7 +63,7 @@ def load(path: Path | None) -> list[Mirror]:
 
 
 def _flaw(table: Any) -> str:
-    if not isinstance(table, dict) or not isinstance(table.get("name"), str):
+    if not isinstance(table, dict) or not isinstance(table.get("name"), str) or not table["name"].strip():
         return "has no name"
     if unknown := table.keys() - {"name", "region", "datasets"}:
         return f"has the unknown key {min(unknown)}"

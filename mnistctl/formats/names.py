@@ -1,6 +1,7 @@
 """What the name of a file, a folder, an array or a column says about it."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 _SPLITS = {"train": "train|training|trn", "val": "val|valid|validation|dev", "test": "test|testing|t10k|tst"}
@@ -59,6 +60,13 @@ _ABOUT_DATA = r"\.(md5|sha\d+|sig|asc|txt|md|json|html?|py[ci]?|ipynb|[ch](pp)?|
 def is_label_column(name: str) -> bool:
     word = "label|class|target|y|digit|category|letter|character"
     return bool(re.fullmatch(rf"(?:[a-z]+[ _.-])?(?:{word})(?:e?s)?(?:[ _.-]?(?:id|name|\d+))?", name.lower()))
+
+
+def pixel_order(columns: Sequence[str]) -> list[int]:
+    """The positions of names such as pixel7 or 3x12, by their numbers. Some tools sort columns as text."""
+    found = [re.fullmatch(r"(\D*)(\d{1,9})(?:x(\d{1,9}))?", name) for name in columns]
+    keys = [(int(match[2]), int(match[3] or 0)) for match in found if match and found[0] and match[1] == found[0][1]]
+    return sorted(range(len(columns)), key=keys.__getitem__ if len(set(keys)) == len(columns) else None)
 
 
 def is_index_column(name: str) -> bool:

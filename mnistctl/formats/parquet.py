@@ -94,7 +94,8 @@ def read(entry: Entry, reading: Reading) -> list[Part]:
         rows = picture.decode(count, partial(_pictures, entry, image))
     elif len(numbers) >= 64:  # a data frame with a column for each pixel
         dtype = np.result_type(*{field.type.to_pandas_dtype() for field in numbers}).name
-        rows = Rows((count, len(numbers)), dtype, partial(_table, entry, [f.name for f in numbers], dtype))
+        columns = [numbers[place].name for place in names.pixel_order([field.name for field in numbers])]
+        rows = Rows((count, len(numbers)), dtype, partial(_table, entry, columns, dtype))
     else:
         raise Unrelated(f"{entry.name}: has neither a column of pictures nor columns of pixels")
     parts = [Part(entry, "parquet", rows, "image", "images")]

@@ -12,7 +12,7 @@ import numpy as np
 from ... import limits, pixels
 from ...data import Array, Data, Rows, raw
 from ...files.entry import Entry, Shared
-from .. import Part, Reading, Writing, per_split
+from .. import Part, Reading, Unrelated, Writing, per_split
 from . import cells, columns, table, text
 
 
@@ -38,6 +38,8 @@ def read(entry: Entry, reading: Reading) -> list[Part]:
         reading.events.progress(f"reading {entry.name}", count, count, "rows")
 
     spool = Shared.spool(spooled(), entry.name)
+    if not layout:
+        raise Unrelated(f"{entry.name}: has a header but no rows")
     dtype = np.result_type(*{kind for _, kind in layout}).name
     count = sum(rows for rows, _ in layout)
 

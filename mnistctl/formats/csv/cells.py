@@ -46,7 +46,7 @@ def _chunk(
 
 
 def _columns(values: Array, columns: list[int]) -> Array:
-    if columns and columns[-1] - columns[0] == len(columns) - 1:
+    if columns and columns == [*range(columns[0], columns[-1] + 1)]:
         return values[:, columns[0] : columns[-1] + 1]  # a slice is far quicker than a list
     return values[:, columns]
 

@@ -49,6 +49,8 @@ def decide(table: Table, reading: Reading) -> Plan:
         if len(odd) > 1:
             raise DataError(f"{name}: the label could be column {odd[0] + 1} or {odd[1] + 1}", _WHICH)
         labels = odd
+    if header:
+        free = [free[place] for place in names.pixel_order([header[column] for column in free])]
     shape = reading.image_shape or _grid(header, free) or (math.isqrt(len(free)),) * 2
     spare = len(free) - math.prod(shape)
     surely_pixels = header and free and header[free[0]].lower().startswith("pix")

@@ -96,7 +96,7 @@ def find(entry: Entry) -> Table:
         while len(lines) < SAMPLE_LINES and (len(lines) < 3 or size < limits.CSV_LINE):
             if not (line := _line(text, entry.name, number := number + 1)):
                 break
-            if line.strip('\n\t;|, "'):
+            if re.search(r'[^\s;|,"\ufeff]', line):
                 lines.append((number, line))
                 size += len(line)
     if not lines:
@@ -152,5 +152,5 @@ def _is_header(cells: list[str], name: str) -> bool:
             "use the original file, or read that with header=None before saving it",
         )
     # pandas names columns 0, 1, 2 and so on. No image counts up like that, unless it is tiny.
-    counting = any(numbers == [str(first + i) for i in range(len(numbers))] for first in (0, 1))
+    counting = any({*numbers} == {str(first + i) for i in range(len(numbers))} for first in (0, 1))
     return counting and (len(numbers) > 32 or not cells[0])
