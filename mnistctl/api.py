@@ -16,7 +16,7 @@ from .formats import Reading
 from .formats import idx as idx_format
 from .ops import convert
 from .ops import fetch as fetching
-from .ops.recipe import Recipe
+from .ops.recipe import Recipe, integers
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
@@ -37,7 +37,7 @@ class Options(SupplyOptions, total=False):
     label_column: str | int | None
     image_shape: Sequence[int] | None
     as_stored: bool
-    classes: Sequence[int] | None
+    classes: Sequence[int] | str | None
     shuffle: bool
     seed: int
     val: float | None
@@ -75,6 +75,8 @@ def _split(source: StrPath | Sequence[StrPath], split: str | None, options: Opti
             import numpy as np
 
             given[name] = np.dtype(given[name]).name
+    if isinstance(given.get("classes"), str):
+        given["classes"] = integers(given["classes"], "classes")
     recipe = Recipe(**{name: given.pop(name) for name in Recipe._fields if name in given})
     reading = Reading.of(_Logged(), **{name: given.pop(name) for name in Reading._fields if name in given})
     # A path object is always a place, even if it is spelled like a dataset.
@@ -83,7 +85,9 @@ def _split(source: StrPath | Sequence[StrPath], split: str | None, options: Opti
     if split is None and sources[0] in catalog.datasets():
         split = "train"
     with threads.prompt():
-        data = convert.prepared(sources, [split] if split else [], fetching.Supply.of(**given), reading, recipe)
+        data = convert.prepared(
+            sources, [split] if split else [], fetching.Supply.of(**given), reading, recipe, one=True
+        )
     first = data.splits[0]
     if not first.images:
         raise DataError(f"{data.source}: its {first.name} split has no images", "read labels alone with read_idx")

@@ -1,7 +1,6 @@
 """What pixel values and image axes mean: their scale, exact statistics and lossless casts."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,21 +11,25 @@ from .errors import DataError, UsageError
 
 # How far from a whole grey level a scaled pixel may lie and still be that level: four decimals' worth.
 LEVEL_TOLERANCE = 0.02
+BRIGHT = 64  # pictures on the 0-255 scale have some pixel above this
 
 
 def white(low: float, high: float) -> int | None:
-    """The value of white for pixels in this range: 1 or 255, or None if they are on neither scale."""
-    return None if low < 0 or high > 255 else 1 if high <= 1 else 255
+    """The value of white for pixels in this range: 1 or 255, or None if they are on neither scale.
+
+    Resizing or noise takes pixels on the 0-1 scale a little past 1.
+    """
+    return None if low < 0 or high > 255 else 1 if high < 2 else 255
 
 
-def white_of(arrays: Iterable[Rows]) -> int | None:
+def extent(rows: Rows) -> tuple[float, float]:
+    """The range of the values, with 0 in it. Bytes are read only until one is bright."""
     low = high = 0.0
-    for rows in arrays:
-        for block in rows.blocks():
-            low, high = min(low, float(block.min())), max(high, float(block.max()))
-            if rows.dtype == "uint8" and high > 1:
-                break
-    return white(low, high)
+    for block in rows.blocks():
+        low, high = min(low, float(block.min())), max(high, float(block.max()))
+        if rows.dtype == "uint8" and high >= BRIGHT:
+            break
+    return low, high
 
 
 def narrowest(low: float, high: float) -> str:
@@ -52,7 +55,7 @@ def grey_levels(rows: Rows) -> Rows:
     """The images as uint8 from 0 to 255. Reading them raises `UsageError` if that would lose anything."""
     if rows.dtype == "uint8":
         return rows
-    factor = 255 if rows.dtype.startswith("float") and white_of([rows]) == 1 else 1
+    factor = 255 if rows.dtype.startswith("float") and white(*extent(rows)) == 1 else 1
 
     def level(block: Array) -> Array:
         scaled = np.multiply(block, factor, dtype="float64")

@@ -6,6 +6,7 @@ private file. That holds whatever other processes do; the lock only saves them w
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from enum import Enum
@@ -57,6 +58,8 @@ def _state(entry: Entry, file: File, pinned: str | None) -> State:
     try:
         if entry.sha256() in file.names.values():
             return State.GOOD
+        if diagnose.kind(packing.head(entry)[0]) in ("npy", "hdf5", "parquet"):
+            return State.FOREIGN
         with packing.unpacked(entry) as (stream, _):
             header = idx.read_header(stream, entry.name)
             digest = hashlib.sha256(header.pack())
@@ -128,11 +131,12 @@ def resume_cut_copy(root: Path, file: File) -> None:
             path.rename(part)
 
 
-def sweep(root: Path, file: File) -> None:
-    """Remove what downloads of a file, now stored, have left behind."""
-    folder = root / file.dataset
-    for pattern in (f"{file.name}*.part", f".{file.name}.*.tmp"):
-        for path in folder.glob(pattern):
+def sweep(root: Path, stored: Iterable[File], finished: bool) -> None:
+    """Remove what downloads of these files have left behind; a whole zip only once nothing more is wanted."""
+    for file in stored:
+        name = re.escape(file.name)
+        ours = rf"({name}{'|zip' * finished})(\.([0-9a-f]+|unsized|zip))*\.part|\.{name}\.[0-9a-f]+\.tmp"
+        for path in [path for path in (root / file.dataset).iterdir() if re.fullmatch(ours, path.name)]:
             with suppress(OSError):
                 path.unlink()
 

@@ -34,6 +34,7 @@ class Manner:
     encoding: str = ""  # label: only says gzip; real: compresses the whole; slices: compresses each range
     junk: int = 0  # bytes after the file
     most_connections: int = 0
+    refusal: int = 503  # for connections past that
     authorization: str = ""
     redirect: str = ""
     refuses_libraries: bool = False
@@ -93,7 +94,7 @@ class _Files(BaseHTTPRequestHandler):
             status = server.manner.statuses.pop(0) if server.manner.statuses else server.manner.status
         self.counted = True
         try:
-            self.answer(server.manner, 503 if crowded else status)
+            self.answer(server.manner, server.manner.refusal if crowded else status)
         finally:
             self.uncount()
 

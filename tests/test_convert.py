@@ -207,3 +207,10 @@ def test_a_limit_does_not_hide_damage_further_on(cli):
     data[-6] ^= 1
     lay(".", {"images.gz": bytes(data)})
     assert "damaged" in cli("convert images.gz --limit 1 -o a.npz", code=1).err
+
+
+@pytest.mark.parametrize("format", ["npy", "csv", "png"])
+def test_a_new_train_is_not_put_beside_the_old_val(cli, format):
+    cli(f"convert mnist-sample --limit 950 --val 100 -f {format} -o out")
+    cli(f"convert mnist-sample --split test -f {format} -o out")
+    assert "val" in cli(f"convert mnist-sample -f {format} -o out --force", code=4).err

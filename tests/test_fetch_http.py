@@ -310,3 +310,15 @@ def test_probe_reports_each_mirror(cli, serve):
     assert found[0]["speed"] > 0 and found[0]["latency"] > 0
     assert "refused" in cli("mirrors mnist-sample --probe", *mirrors(servers[4]), code=3).out
     assert not Path("root").exists()
+
+
+def test_a_last_mirror_that_refuses_a_crowd_is_asked_again_alone(cli, serve):
+    cli(FETCH, *mirrors(serve(most_connections=1, refusal=403, rate=1e6, latency=0.1)))
+    assert stored() == sample_files()
+
+
+def test_a_password_stays_out_of_messages_about_the_address(cli, monkeypatch):
+    assert "secret" not in cli("fetch mnist-sample --mirror me:secret@127.0.0.1:9/", code=2).err
+    monkeypatch.setenv("MNISTCTL_MIRROR", closed_port().replace("//", "//me:secret,more@"))
+    said = cli("fetch mnist-sample --retries 0", code=3).err
+    assert "refused" in said and "secret" not in said and "more@" not in said

@@ -36,7 +36,7 @@ def simulate(*hosts, timeout=10):
     standings = {Standing(str(i), str(i)): host for i, host in enumerate(hosts)}
     offers = [Offer(standing, f, targets[f], host.tier) for standing, host in standings.items() for f in FILES]
     plan, now, cursors = Plan(offers, 3, 0.0), 0.0, {}
-    while plan.live:
+    while plan.live or plan.second_chance():
         assert now < 2000
         for job in plan.assign(now):
             host = standings[job.mirror]
@@ -50,6 +50,7 @@ def simulate(*hosts, timeout=10):
                 plan.answered(job, host.ranges, now)
             elif job.answered is not None and job.left:
                 size = min(int((host.rate if now < host.trickles_from else 200) * STEP), job.stop - cursor[0])
+                size = min(size, host.cut + 1)
                 plan.received(job, cursor[0], bytes(size), now, lambda offset, data: None)
                 cursor[0], cursor[1], host.sent = cursor[0] + size, cursor[1] + size, host.sent + size
             if job.answered is not None and not job.left:
@@ -102,6 +103,10 @@ def test_a_fast_mirror_that_turns_into_a_trickle_gives_way_to_a_slow_one():
     assert simulate(Host(rate=4e6, trickles_from=0.4), Host(rate=1e5)) < 15
 
 
+def test_a_mirror_that_cuts_at_once_does_not_hold_up_a_distant_one():
+    assert simulate(Host(latency=0.01, cut=1400), Host(latency=1.5)) < 1.5 * simulate(Host(latency=1.5))
+
+
 def test_a_slow_last_mirror_is_kept():
     assert simulate(Host(latency=math.inf), Host(rate=20_000, latency=3))
 
@@ -128,12 +133,12 @@ def test_one_sound_mirror_is_enough_and_is_never_blamed(seed):
             dice.choice([0, 0, 2]),
             dice.random() < 0.7,
             dice.random() < 0.6,
-            dice.choice([math.inf, math.inf, 3e5]),
+            dice.choice([math.inf, math.inf, 300_000]),
             dice.choice([math.inf, math.inf, 0.5]),
         )
         for _ in range(dice.randint(1, 4))
     ]
-    sound = Host(tier=dice.choice([0, 2]), cut=dice.choice([math.inf, 3e5]))
+    sound = Host(tier=dice.choice([0, 2]), cut=dice.choice([math.inf, 300_000]))
     hosts.insert(dice.randint(0, len(hosts)), sound)
     assert simulate(*hosts) < 90
     assert all(host.peak <= 6 and (host.corrupt or not host.blamed) for host in hosts)

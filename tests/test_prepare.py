@@ -151,3 +151,16 @@ def test_elastic_distortion_equals_scipy():
         moves = 34 * ndimage.gaussian_filter(field[:, i], (0, 4, 4), mode="constant")
         expected = ndimage.map_coordinates(image, np.indices((28, 28)) + moves, order=1, mode="grid-constant")
         np.testing.assert_allclose(found[i], expected, atol=0.51)
+
+
+def test_pixels_a_little_past_one_are_not_divided_again(cli, converted):
+    np.savez("a.npz", x=(images := x[:9].astype("float32") / 210))
+    same(converted("a.npz --scale unit")["x_data"], images)
+    assert "cannot hold" in cli("convert a.npz --scale byte -o b.npz", code=2).err
+
+
+def test_a_doubtful_scale_is_not_passed_over(cli):
+    np.savez("mixed.npz", x_train=x / 255, x_test=x_test)
+    assert "train pixels are on the 0-1 scale" in cli("convert mixed.npz --scale unit -o a.npz", code=1).err
+    np.savez("dark.npz", x=x // 16)
+    assert "brightest pixel is 15" in cli("convert dark.npz --scale unit -o a.npz").err

@@ -164,7 +164,7 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory(process, said):
 
 
 @pytest.mark.parametrize(
-    "command", ["convert --split train -f csv -o -", "convert -f npz -o -", "bundle -o -", "stats"]
+    "command", ["convert --split train -f csv -o -", "convert -f npz -o -", "bundle -o -", "stats", "show -q"]
 )
 def test_a_closed_pipe_ends_the_command_silently(cli, command):
     cli("fetch mnist-sample")
@@ -229,3 +229,8 @@ def test_light_commands_import_nothing_heavy(cli, process, command):
     cli("fetch mnist-sample")
     imported = set(re.findall(r"\| +(\w+)$", process(command, env={"PYTHONPROFILEIMPORTTIME": "1"}).err, re.M))
     assert "click" in imported and not imported & {"numpy", "requests", "rich", "tqdm", "filelock", "h5py", "PIL"}
+
+
+def test_a_piped_bundle_can_be_imported_twice():
+    line = "mnistctl bundle mnist-sample -o - | mnistctl fetch mnist-sample --mirror - --root other"
+    assert subprocess.run(["bash", "-eo", "pipefail", "-c", f"{line}\n{line}"], capture_output=True).returncode == 0

@@ -131,3 +131,8 @@ def test_the_catalog_is_consistent():
     assert all(f.unpacked_size == 16 + 784 * f.items for f in files if f.role == "images")
     assert [file.unpacked_name for file in catalog.get("mnist").files] == list(NAMES.values())
     assert list(catalog.get("emnist-letters").classes) == list(range(1, 27))
+
+
+def test_own_images_beside_official_labels_must_match_their_count(cli):
+    np.savez("a.npz", x=X, y=ARRAYS["y_train"])
+    assert "1,000 labels" in cli("verify a.npz --structure-only", code=1).err

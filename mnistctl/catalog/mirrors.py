@@ -116,6 +116,8 @@ def choose(values: Sequence[str], known: Sequence[Mirror]) -> list[Mirror]:
 
 
 def _given(value: str, known: Sequence[Mirror]) -> Mirror:
+    if "://" not in value and re.match(r"[^/\\]*(@|:\d)", value) and not os.path.exists(value):
+        raise UsageError(f"--mirror {redact(f'://{value}')[3:]}: an address must start with http:// or https://")
     if re.fullmatch(r"\w[\w-]*", value) and not os.path.exists(value):
         raise UsageError(
             f"--mirror {value}: not a region, a mirror's name, a URL or a path that exists",

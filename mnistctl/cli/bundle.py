@@ -21,9 +21,12 @@ def command(console: Console, datasets: tuple[str, ...], splits: list[str], outp
     It holds a root, its checksums, and each licence and credit. Import it with fetch --mirror FILE.
     """
     from .. import catalog
+    from ..errors import UsageError
     from ..files.output import Output
     from ..ops.bundle import bundle
 
+    if output.lower().endswith((".gz", ".tgz", ".xz", ".zip")):
+        raise UsageError(f"{output}: a bundle is a plain tar of files that are compressed already", "end -o in .tar")
     chosen = [catalog.get(name) for name in datasets or [catalog.DEFAULT]]
     bundle(chosen, splits, options.supply(given), Output(output, given["force"]), console)
     if output != "-":

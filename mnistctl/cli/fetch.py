@@ -1,3 +1,4 @@
+import sys
 from typing import Any
 
 from . import options
@@ -19,6 +20,8 @@ def command(console: Console, datasets: tuple[str, ...], splits: list[str], forc
     chosen = {name: catalog.get(name).select(splits) for name in datasets or [catalog.DEFAULT]}
     files = [file for wanted in chosen.values() for file in wanted]
     outcome = fetch(files, supply, console, force)
+    while "-" in supply.mirrors and not sys.stdin.isatty() and sys.stdin.buffer.read(1 << 20):
+        pass  # nothing was needed from the pipe, but its writer must not fail
     if not console.json:
         for name in chosen:
             console.path(supply.root / name)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from rich.console import Console
+import rich.console
 from rich.table import Table
 from rich.text import Text
 
@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 
 RAMP = " .:-=+*#%@"
 GAP = 2
+
+
+class Console(rich.console.Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit with 1
 
 
 def draw_table(heads: Sequence[str], rows: Sequence[Sequence[tuple[str, str]]]) -> None:

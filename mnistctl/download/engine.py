@@ -10,7 +10,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from .. import limits, store
 from ..catalog import File
@@ -18,7 +17,7 @@ from ..catalog.mirrors import Mirror, is_remote
 from ..errors import DataError
 from ..events import Events
 from . import Outcome
-from .http import Client, Fault, Hopeless, Passing, Reply, silence
+from .http import Client, Fault, Hopeless, Passing, Reply, host_of, silence
 from .partial import Partial
 from .plan import Plan
 from .route import Form, Moved, Route, Site, ceiling
@@ -52,7 +51,7 @@ class Download:
                     self._publish()
                     if self._crash:
                         raise self._crash
-                    if not plan.live or (now := time.monotonic()) > deadline:
+                    if not (plan.live or plan.second_chance()) or (now := time.monotonic()) > deadline:
                         break
                     self._step(now)
                     self._changed.wait(TICK)
@@ -64,7 +63,7 @@ class Download:
         for mirror in mirrors:
             for file in files:
                 if (address := mirror.address(file.dataset)) and is_remote(address):
-                    host = urlsplit(address).netloc.rpartition("@")[2].lower()
+                    host = host_of(address)
                     standing = self.standings.setdefault((mirror.name, host), Standing(mirror.name, host))
                     route = Route(mirror, address, file, sites[address])
                     tier = 2 * mirror.rank + route.zipped
@@ -129,6 +128,7 @@ class Download:
         def answered(reply: Reply, ranges: bool | None) -> None:
             with self._changed:
                 self._replies[job] = reply
+                job.mirror.host = reply.host  # redirects can lead several mirrors to one
                 plan.answered(job, ranges, time.monotonic())
                 self._changed.notify()
 

@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from http.client import responses
 from typing import Any
+from urllib.parse import urlsplit
 
 import requests
 import urllib3
@@ -45,6 +46,10 @@ class Hopeless(Fault):
     """Nothing will come from this mirror."""
 
 
+def host_of(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2].lower()
+
+
 def silence(timeout: float) -> Passing:
     return Passing(f"no answer for {timeout:g} s", _NETWORK)
 
@@ -66,6 +71,7 @@ class _Adapter(requests.adapters.HTTPAdapter):
 class Reply:
     def __init__(self, response: requests.Response) -> None:
         self._raw = response.raw
+        self.host = host_of(response.url)
         headers = response.headers
         self.unsatisfiable = response.status_code == 416
         length = headers.get("Content-Length", "")

@@ -21,6 +21,7 @@ WORTHWHILE = 0.1  # seconds that a takeover must save
 CRAWL_WINDOW = 2.0
 CRAWL_RATE = 150_000  # bytes a second, over all connections
 LONGEST_REST = 30.0  # of Retry-After, in all
+LONG_SILENCE = 5.0  # counts as two failures, so that dead mirrors are all given up within a minute
 TROUBLED = 1000  # added to the tier of a mirror that has failed
 
 
@@ -209,7 +210,9 @@ class Plan:
 
     def ended(self, job: Job, now: float) -> None:
         self.jobs.remove(job)
-        if job.answered is not None and (job.gained >= SLIVER or now - job.answered > JUDGED_AFTER):
+        if job.left and 0 < job.gained < 4 * SLIVER:  # cut off so soon that asking again is most of the work
+            job.mirror.rate = job.gained / max(now - job.started, JUDGED_AFTER)
+        elif job.answered is not None and (job.gained >= SLIVER or now - job.answered > JUDGED_AFTER):
             job.mirror.rate = max(job.rate(now), (job.mirror.rate or 0) / 2)
 
     def failed(self, job: Job, reason: str, wait: float, now: float) -> None:
@@ -220,14 +223,26 @@ class Plan:
         serving = sum(j.mirror is mirror and j.rate(now) > 0 for j in self.jobs)
         mirror.connections = serving or mirror.connections  # it may allow only so many
         if job.started > mirror.failed_at:  # requests that fail together count once
-            mirror.failures += not serving
+            mirror.failures += 0 if serving else 2 if now - job.heard > LONG_SILENCE else 1
             mirror.failed_at = now
             mirror.rested += wait
         mirror.rest_until = max(mirror.rest_until, now + max(wait, min(0.25 * 2**mirror.failures, 8)))
         if not serving and (mirror.failures > self._retries or mirror.rested > LONGEST_REST):
             self.drop(mirror, reason)
 
+    def second_chance(self) -> bool:
+        """With nothing else left, ask once more of the mirrors that did deliver something.
+
+        One that refused may allow few connections, and a bad response may have been a single one.
+        """
+        offers = [o for o in self.offers if o.mirror.latency is not None and not o.mirror.spent and self._retries]
+        for offer in offers:
+            offer.fault, offer.target.sole, offer.mirror.spent = "", None, True
+            offer.mirror.connections = offer.mirror.connections if offer.mirror.suspect else 1
+        return bool(offers)
+
     def drop(self, mirror: Standing, reason: str) -> None:
+        mirror.spent = True
         for offer in self.live:
             if offer.mirror is mirror:
                 offer.fault = reason

@@ -21,7 +21,8 @@ from ..files.entry import Entry, Window
 from . import local
 from .http import Absent, Client, Passing, Reply
 
-TAIL_BYTES = 1 << 16
+TAIL_BYTES = 4096  # of a zip, which is where its directory is
+SLACK = 1 << 16  # how much earlier than asked a range may start
 
 
 class Form(NamedTuple):
@@ -103,7 +104,7 @@ class Route:
     def _check(self, reply: Reply, form: Form, url: str) -> None:
         file, total = self.file, reply.total
         if self.zipped:
-            if total not in (None, self._site.size or None) or reply.unsatisfiable:
+            if (self._site.size and total not in (None, self._site.size)) or reply.unsatisfiable:
                 raise Absent("its zip changed during the download")
         elif reply.garbled or (total is None and not reply.ranged and self._may_differ(reply, url)):
             if form.size:
@@ -144,7 +145,7 @@ class Route:
                 data = b""
                 for chunk in reply.chunks():
                     data += chunk
-                    if not reply.ranged or len(data) > size + TAIL_BYTES:
+                    if not reply.ranged or len(data) > size + SLACK:
                         break
             if not reply.start and (page := diagnose.impostor(data)):
                 raise Absent(f"it sent {page[0]}")

@@ -20,6 +20,7 @@ class Standing:
     latency: float | None = None  # seconds to its latest answer
     rate: float | None = None  # bytes a second on one connection
     suspect: bool = False  # it has served wrong bytes
+    spent: bool = False  # it gets no second chance
     failures: int = 0  # in a row, without progress
     failed_at: float = -math.inf
     rest_until: float = -math.inf

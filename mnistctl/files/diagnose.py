@@ -61,7 +61,7 @@ def kind(head: bytes) -> str | None:
         return "idx"
     if found := next((name for magic, name in _MAGIC.items() if head.startswith(magic)), None):
         return found
-    tabular = b"\0" not in head and re.search(rb"[,;\t|]|\d\s+\d|^[\s\d]*\d\s*$", head)
+    tabular = b"\0" not in head and re.search(rb'[,;\t|]|\d"?\s+"?[a-zA-Z]*\d|^[\s\d]*\d\s*$', head)
     return "csv" if tabular and not impostor(head) else None
 
 

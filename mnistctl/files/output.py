@@ -16,6 +16,8 @@ from typing import IO
 from ..errors import LocalError, UsageError
 from .entry import Bytes, Entry
 
+_START_AFRESH = "write to a new folder, or remove the old one first"
+
 
 def write(path: Path, pieces: Iterable[Bytes]) -> None:
     with open(path, "wb") as stream:
@@ -74,6 +76,7 @@ class Output:
             yield stage
             for name in whole:
                 self._refuse_leftovers(stage / name, target / name)
+            self._refuse_stale_val(stage, target)
             self._merge(stage, target)
 
     @contextmanager
@@ -94,9 +97,16 @@ class Output:
         for name in files_under(target):
             if name.endswith(".png") and not (staged / name).exists():
                 raise LocalError(
-                    f"{target / name} is not part of this output, and would be read as if it were",
-                    "write to a new folder, or remove the old one first",
+                    f"{target / name} is not part of this output, and would be read as if it were", _START_AFRESH
                 )
+
+    def _refuse_stale_val(self, stage: Path, target: Path) -> None:
+        """Validation items that were taken from the old training split may be in the new one."""
+        for staged in stage.glob("*train*"):
+            final, val = target / staged.name, staged.name.replace("train", "val")
+            stale = final.exists() and (target / val).exists() and not (stage / val).exists()
+            if stale and any(self._moves(staged, final)):
+                raise LocalError(f"{target / val} belongs with the {final.name} that would be replaced", _START_AFRESH)
 
     def _merge(self, stage: Path, target: Path) -> None:
         moves = list(self._moves(stage, target))  # every conflict is found before anything moves

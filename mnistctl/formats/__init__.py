@@ -91,7 +91,7 @@ class Part:
     role: str = ""  # images or labels
     split: str = ""
     class_names: Mapping[int, str] = field(default_factory=dict)
-    verbatim: bool = False  # its form is one that EMNIST's transposed images are published in
+    bare: bool = False  # IDX, or CSV with no header: the forms that EMNIST is published in
     start: Callable[[], None] = lambda: None  # begin reading in the background
 
     @property

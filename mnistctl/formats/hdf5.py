@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -105,11 +106,23 @@ def _deflate(items: int, block: Array) -> bytes:
     return isal_zlib.compress(raw(block), packing.LEVEL)
 
 
+@contextmanager
+def _created(path: Path) -> Iterator[Any]:
+    # Through a Python file, a full disk is an ordinary OSError, though h5py may bury it while closing.
+    try:
+        with open(path, "w+b") as stream, h5py.File(stream, "w") as file:
+            yield file
+    except SystemError as error:
+        cause: BaseException = error
+        while isinstance(cause, SystemError) and cause.__cause__:
+            cause = cause.__cause__
+        raise cause from None
+
+
 def write(data: Data, writing: Writing) -> None:
     if writing.output.is_stream:
         raise UsageError("HDF5 cannot be written to a pipe", "give -o a file, or use -f npz")
-    # Through a Python file, a full disk is an ordinary OSError.
-    with writing.output.file() as path, open(path, "w+b") as stream, h5py.File(stream, "w") as file:
+    with writing.output.file() as path, _created(path) as file:
         if data.class_names and max(data.class_names) < MOST_NAMES:
             file.attrs["class_names"] = [data.class_names.get(i, "") for i in range(max(data.class_names) + 1)]
         for key, rows in data.arrays():

@@ -42,7 +42,7 @@ def read(entry: Entry, reading: Reading | None = None) -> list[Part]:
         return idx.decode(started.pop() if started else ReadAhead(pieces(), 2), found)
 
     rows = Rows(found.shape or (1,), found.dtype, blocks)
-    return [Part(entry, "idx", rows, verbatim=True, start=start)]
+    return [Part(entry, "idx", rows, bare=True, start=start)]
 
 
 def storable(rows: Rows) -> Rows:

@@ -4,10 +4,14 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-_SPLITS = {"train": "train|training|trn", "val": "val|valid|validation|dev", "test": "test|testing|t10k|tst"}
-_ROLES = {"images": "images?|imgs?|x|features|pixels|inputs", "labels": "labels?|lbls?|y|targets?"}
+_SPLITS = {
+    "train": "train|training|trn|[xy] ?tr|tr ?[xy]",
+    "val": "val|valid|validation|dev",
+    "test": "test|testing|t10k|tst|[xy] ?te|te ?[xy]",
+}
+_ROLES = {"images": "images?|imgs?|x|features|pixels|inputs", "labels": r"labels?|lbls?|y|targets?|t(?![\d-])"}
 _AFFIX = "(?:x|y|mnist|set|data|images|labels)?"
-PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
+PICTURES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
 
 
 def _one_of(meanings: dict[str, str], name: str, affix: str) -> str:
@@ -33,7 +37,7 @@ def is_split(name: str) -> bool:
 
 def role_of(name: str) -> str:
     name = re.sub(r"\d[xX]\d", "", name.rpartition("/")[2])  # as in 28x28
-    return _one_of(_ROLES, name, "(?:train|test|val)?")
+    return _one_of(_ROLES, name, "(?:train|test|val|(?<=[xy])t[re])?")
 
 
 def is_plain_data(name: str) -> bool:
@@ -52,6 +56,11 @@ def is_data_file(name: str) -> bool:
     """Whether a file in a folder is meant as data, going by its extension."""
     data = r"idx\d?(?![a-z])|ubyte|\.(npy|npz|h5|hdf5?|csv|tsv|parquet)(?![a-z])"
     return bool(re.search(data, name, re.I)) and not re.search(_ABOUT_DATA, name, re.I)
+
+
+def is_split_text(name: str) -> bool:
+    """Whether a file is named like mnist_train.txt, which may be a table or may be notes."""
+    return name.lower().endswith((".txt", ".txt.gz", ".dat", ".amat")) and bool(split_of(name))
 
 
 _ABOUT_DATA = r"\.(md5|sha\d+|sig|asc|txt|md|json|html?|py[ci]?|ipynb|[ch](pp)?|js|m|dvc|log|bak|url|torrent)$"

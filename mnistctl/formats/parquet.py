@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any
@@ -50,9 +50,35 @@ def _pictures(entry: Entry, name: str) -> Iterator[tuple[str, bytes]]:
         yield f"{entry.name}: row {row}", data or b""
 
 
-def _table(entry: Entry, columns: list[str], dtype: str) -> Iterator[Array]:
+def _table(entry: Entry, columns: list[str]) -> Iterator[Array]:
     for batch in _batches(entry, columns, 4 * rows_per_block(len(columns))):
-        yield np.stack([column.to_numpy() for column in batch], axis=1).astype(dtype, copy=False)
+        yield np.stack([column.to_numpy() for column in batch], axis=1)
+
+
+def _holds_lists(kind: Any) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
+
+
+def _lists(entry: Entry, name: str) -> Iterator[Array]:
+    item: list[int] = []
+    for [column] in _batches(entry, [name]):
+        shape = [len(column)]
+        while _holds_lists(column.type) and len(sizes := column.value_lengths().unique()) == 1 and sizes[0].as_py():
+            shape.append(sizes[0].as_py())
+            column = column.flatten()
+        item = item or shape[1:]
+        if column.null_count or not _holds_numbers(column.type) or item != shape[1:]:
+            raise DataError(f"{entry.name}: the lists in {name} are not all numbers of one shape", "correct those rows")
+        yield column.to_numpy().reshape(shape)
+
+
+def _rows(count: int, blocks: Callable[[], Iterator[Array]]) -> Rows:
+    first = next(blocks())
+    return Rows((count, *first.shape[1:]), first.dtype.name, blocks)
+
+
+def _holds_numbers(kind: Any) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
 
 
 def _class_names(schema: Any, label: str) -> dict[int, str]:
@@ -87,17 +113,17 @@ def read(entry: Entry, reading: Reading) -> list[Part]:
     numbers = [
         field
         for field in others
-        if (pa.types.is_integer(field.type) or pa.types.is_floating(field.type))
-        and not names.is_index_column(field.name.strip("_").removesuffix("_level_0"))
+        if _holds_numbers(field.type) and not names.is_index_column(field.name.strip("_").removesuffix("_level_0"))
     ]
     if image := next((field.name for field in others if _holds_pictures(field.type)), None):
         rows = picture.decode(count, partial(_pictures, entry, image))
     elif len(numbers) >= 64:  # a data frame with a column for each pixel
-        dtype = np.result_type(*{field.type.to_pandas_dtype() for field in numbers}).name
         columns = [numbers[place].name for place in names.pixel_order([field.name for field in numbers])]
-        rows = Rows((count, len(numbers)), dtype, partial(_table, entry, columns, dtype))
+        rows = _rows(count, partial(_table, entry, columns))
+    elif listed := next((field.name for field in others if _holds_lists(field.type)), None):
+        rows = _rows(count, partial(_lists, entry, listed))
     else:
-        raise Unrelated(f"{entry.name}: has neither a column of pictures nor columns of pixels")
+        raise Unrelated(f"{entry.name}: has no column of pictures or lists, and too few of pixels")
     parts = [Part(entry, "parquet", rows, "image", "images")]
     for label in labels:
         values = np.concatenate([column.to_pylist() for [column] in _batches(entry, [label], 1 << 16)])

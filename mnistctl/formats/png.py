@@ -1,6 +1,7 @@
 """Trees of pictures: `<split>/<label>/<index>.png`. Reading takes other names and picture formats too."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,16 +10,24 @@ from ..data import Data, Rows
 from ..files.entry import Entry
 from . import Part, Reading, Writing, names, picture
 
-
-def _below_split(entry: Entry) -> tuple[str, list[str]]:
-    folders = entry.inner.split("/")[:-1]
-    for depth in reversed(range(len(folders))):
-        if split := names.split_of(folders[depth]):
-            return split, folders[depth + 1 :]
-    return "data", folders
+Folders = tuple[str, ...]
 
 
-def _label(members: list[tuple[Entry, list[str]]]) -> list[tuple[Entry, str]]:
+def _splits(paths: set[Folders]) -> dict[Folders, tuple[str, Folders]]:
+    """For each path of folders, its split and the folders below that."""
+    # A folder of pictures that is named like a split is a class, if its siblings mostly are: bus, car, train.
+    plain = Counter(path[:-1] for path in paths if path and not names.split_of(path[-1]))
+    splits = Counter(path[:-1] for path in paths if path and names.is_split(path[-1]))
+    found = {}
+    for path in paths:
+        depth = len(path) - (bool(path) and plain[path[:-1]] >= max(1, splits[path[:-1]]))
+        while depth and not names.split_of(path[depth - 1]):
+            depth -= 1
+        found[path] = (names.split_of(path[depth - 1]) if depth else "data", path[depth:])
+    return found
+
+
+def _label(members: list[tuple[Entry, Folders]]) -> list[tuple[Entry, str]]:
     """The class is the first folder in which paths differ, or the only one. Others are left out."""
     shared = len(os.path.commonprefix([folders for _, folders in members]))
     labelled = [(entry, folders[shared]) for entry, folders in members if len(folders) > shared]
@@ -34,9 +43,11 @@ def _ordered(members: list[tuple[Entry, str]]) -> list[tuple[Entry, str]]:
 
 
 def read_tree(top: Entry, entries: Sequence[Entry], reading: Reading) -> list[Part]:
-    groups: dict[str, list[tuple[Entry, list[str]]]] = {}
-    for entry in entries:
-        split, folders = _below_split(entry)
+    groups: dict[str, list[tuple[Entry, Folders]]] = {}
+    paths = [tuple(entry.inner.split("/")[:-1]) for entry in entries]
+    below = _splits(set(paths))
+    for entry, path in zip(entries, paths, strict=True):
+        split, folders = below[path]
         groups.setdefault(split, []).append((entry, folders))
     if len(groups) > 1:
         groups.pop("data", None)

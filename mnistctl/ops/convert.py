@@ -13,13 +13,18 @@ from .read import read
 from .recipe import Recipe
 
 
-def prepared(sources: Sequence[str], splits: Collection[str], supply: Supply, reading: Reading, recipe: Recipe) -> Data:
+def prepared(
+    sources: Sequence[str], splits: Collection[str], supply: Supply, reading: Reading, recipe: Recipe, one: bool = False
+) -> Data:
+    """With no `splits`, all of them; or, if `one` is set, just the first."""
     recipe.check()
     made = {"train", "val"} & set(splits) if recipe.val else set()  # from whichever split is for training
     also = ("train", "data") if made or recipe.scale == "standard" else ()
     data = read(sources, supply, reading, set(splits) - made, also if splits else ())
     from .prepare import prepare  # after the source, which is inflating while NumPy is imported
 
+    if one and not splits:
+        splits = ["train" if recipe.val else data.splits[0].name]
     return prepare(data, recipe, splits, reading.events)
 
 
@@ -70,6 +75,9 @@ def convert(
         raise UsageError(
             f"{output.place} would be read back as EMNIST's own, transposed file", "keep the header, or rename it"
         )
+    for item in {split.images.item for split in data.splits if split.images and name == "csv"}:
+        if len(item) > 1 and item != item[:1] * 2:
+            reading.events.note(f"CSV keeps no shape: read it back with --image-shape {'x'.join(map(str, item))}")
     watched = [
         replace(split, images=split.images and split.images.watched(f"writing {split.name}", reading.events))
         for split in data.splits

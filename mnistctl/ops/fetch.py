@@ -1,6 +1,7 @@
 """Making sure that files are in the root: deciding what is needed, then asking the mirrors."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -37,13 +38,18 @@ class Supply(NamedTuple):
         """From options, with the environment's variables for those not given."""
         env = os.environ.get
         given = [mirror] if isinstance(mirror, str | os.PathLike) else mirror
-        listed = env("MNISTCTL_MIRROR", "").strip()
-        mirrors = [listed] if os.path.exists(listed) else [value.strip(",") for value in listed.split()]
-        mirrors = [part for value in mirrors for part in ([value] if os.path.exists(value) else value.split(","))]
         mirrors_file = mirrors_file or env("MNISTCTL_MIRRORS_FILE")
         offline = offline or env("MNISTCTL_OFFLINE", "").strip().lower() not in ("", "0", "false", "no", "off")
-        chosen = [os.fspath(value) for value in given] or list(filter(None, mirrors))
+        chosen = [os.fspath(value) for value in given] or _listed(env("MNISTCTL_MIRROR", "").strip())
         return cls(store.root(root), chosen, Path(mirrors_file) if mirrors_file else None, offline, timeout, retries)
+
+
+def _listed(text: str) -> list[str]:
+    """The values between spaces and commas. A path may hold either, and a password or a query may hold commas."""
+    if os.path.exists(text):
+        return [text]
+    separator = r"[\s,]*\s[\s,]*|,(?=https?://)" if "@" in text or "?" in text else r"[\s,]+"
+    return list(filter(None, re.split(separator, text)))
 
 
 def fetch(files: Sequence[File], supply: Supply, events: Events, force: bool = False) -> Outcome:
@@ -55,8 +61,7 @@ def fetch(files: Sequence[File], supply: Supply, events: Events, force: bool = F
             lacking = [file for file in files if file not in outcome.stored]
             if lacking := _lacking(lacking, supply.root, outcome, Events(), force):
                 _obtain(lacking, supply, outcome, events)
-            for file in outcome.stored:
-                store.sweep(supply.root, file)
+            store.sweep(supply.root, outcome.stored, len(outcome.stored) == len(files))
             # Clears away a bad copy that the new one, under the file's other name, has not replaced.
             _lacking([file for file in lacking if file in outcome.stored], supply.root, Outcome(), Events(), force)
     if lacking := [file for file in files if file not in outcome.stored]:
@@ -83,7 +88,7 @@ def _lacking(files: Sequence[File], root: Path, outcome: Outcome, events: Events
                     raise LocalError(message, "move it away, or replace it with: mnistctl fetch --force")
                 events.warn(f"{message}; it is kept, and not used")
             elif state in (State.BROKEN, State.FOREIGN):
-                events.note(f"{path} is not {file}; replacing it")
+                events.note(f"{path} is not {file}, and is to be replaced")
                 with suppress(OSError):
                     if good:
                         path.unlink()
@@ -114,10 +119,14 @@ def _obtain(files: Sequence[File], supply: Supply, outcome: Outcome, events: Eve
 
 def _failure(files: Sequence[File], outcome: Outcome, supply: Supply) -> Error:
     datasets = " ".join(dict.fromkeys(file.dataset for file in files))
-    reasons: dict[str, str] = {}
+    faults: dict[str, dict[str, File]] = {}  # for each mirror, each reason and the first file that had it
     for (mirror, file), reason in outcome.faults.items():
-        if file in files and (mirror not in reasons or "wrong" in reason):
-            reasons[mirror] = reason if file.unpacked_name in reason else f"{file.name}: {reason}"
+        if file in files:
+            faults.setdefault(mirror, {}).setdefault(reason, file)
+    reasons = {
+        mirror: "; ".join(why if file.unpacked_name in why else f"{file.name}: {why}" for why, file in own.items())
+        for mirror, own in faults.items()
+    }
     lines = "".join(f"\n  {mirror}: {reason}" for mirror, reason in reasons.items())
     carry = f"or make a bundle elsewhere (mnistctl bundle {datasets} -o data.tar) and add --mirror data.tar"
     if supply.offline:

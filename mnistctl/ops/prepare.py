@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import pixels
 from ..data import Array, Data, Rows, Split
-from ..errors import UsageError
+from ..errors import DataError, UsageError
 from ..events import Events
 from .recipe import Augment, Recipe
 
@@ -20,10 +20,7 @@ def prepare(data: Data, recipe: Recipe, wanted: Collection[str], events: Events)
     """The `wanted` splits (all, if none are given), as the recipe says."""
     splits = select(data, recipe, wanted, events)
     training = splits.get("train") or splits.get("data")
-    images = [split.images for split in data.splits if split.images]
-    # The scale is judged on the whole source, since a dark selection could pass for 0-1 pixels.
-    scaled = recipe.scale or recipe.augment
-    white = 255 if not scaled or all(rows.checked for rows in images) else pixels.white_of(images)
+    white = _white(data, events) if recipe.scale or recipe.augment else 255
     if recipe.augment and training and training.images:
         from .augment import augment
 
@@ -35,7 +32,8 @@ def prepare(data: Data, recipe: Recipe, wanted: Collection[str], events: Events)
     mean, std = _standard(training, white, data.source, events) if recipe.scale == "standard" else (0.0, 1.0)
     if recipe.scale in ("unit", "byte") and white is None:
         raise UsageError(
-            f"{data.source}: its pixels are outside 0 to 255, so they have been scaled already", "leave out --scale"
+            f"{data.source}: its pixels are outside 0 to 255: they are scaled already, or have more than 8 bits",
+            "leave out --scale, or use --scale standard",
         )
     if recipe.scale == "unit" and white == 1:
         events.note(f"{data.source}: its pixels are on the 0-1 scale already, and are not divided again")
@@ -56,7 +54,9 @@ def order(split: Split, recipe: Recipe, source: str) -> Array:
     if recipe.classes is None:
         indices = np.arange(split.count)
     elif split.classes is None:
-        raise UsageError(f"{source}: its {split.name} split has no labels for --classes to choose by")
+        raise UsageError(
+            f"{source}: its {split.name} split has no labels for --classes to choose by", "choose another with --split"
+        )
     else:
         indices = np.flatnonzero(np.isin(split.classes, recipe.classes))
     if recipe.shuffle:
@@ -78,7 +78,8 @@ def select(data: Data, recipe: Recipe, wanted: Collection[str], events: Events) 
     if recipe.classes is None and not (recipe.shuffle or recipe.val or recipe.limit):
         return {split.name: split for split in data.splits}
     check_classes(data, recipe)
-    chosen = {split.name: (split, order(split, recipe, data.source)) for split in data.splits}
+    needed = [split for split in data.splits if not wanted or split.name in wanted or split.name != "test"]
+    chosen = {split.name: (split, order(split, recipe, data.source)) for split in needed}
     before = {name: _present(split, indices) for name, (split, indices) in chosen.items()}
     if recipe.val and (training := chosen.pop("train", None) or chosen.pop("data", None)):
         if "val" in chosen:
@@ -104,6 +105,22 @@ def _present(split: Split, indices: Array | slice = slice(None)) -> set[int]:
     return set() if split.classes is None else set(np.unique(split.classes[indices]).tolist())
 
 
+def _white(data: Data, events: Events) -> int | None:
+    """Judged on the whole source, since a dark selection could pass for pixels on the 0-1 scale."""
+    ranges = {s.name: (0, 255) if s.images.checked else pixels.extent(s.images) for s in data.splits if s.images}
+    low, high = (pick([0, *(end for ends in ranges.values() for end in ends)]) for pick in (min, max))
+    white = pixels.white(low, high)
+    for split in data.splits if white == 255 else ():
+        if split.images and "float" in split.images.dtype and 0 < ranges[split.name][1] < 2:
+            raise DataError(
+                f"{data.source}: its {split.name} pixels are on the 0-1 scale, and others are on the 0-255 scale",
+                "convert each with --split and --scale unit, then use those",
+            )
+    if white == 255 and high < pixels.BRIGHT:
+        events.warn(f"{data.source}: its brightest pixel is {high:g}, but white is taken to be 255")
+    return white
+
+
 def _standard(training: Split | None, white: int | None, source: str, events: Events) -> tuple[float, float]:
     if not training or not training.images or not training.count:
         raise UsageError(
@@ -120,7 +137,8 @@ def _standard(training: Split | None, white: int | None, source: str, events: Ev
 
 def _scaled(rows: Rows, recipe: Recipe, white: int, mean: float, std: float) -> Rows:
     if recipe.scale == "byte":
-        rows = rows.map(lambda block: np.rint(np.multiply(block, 255 / white, dtype="float32")), dtype="uint8")
+        rows = rows.map(lambda block: np.rint(np.multiply(block, 255 / white, dtype="float32")), dtype="float32")
+        rows = rows.map(partial(pixels.cast, dtype="uint8", what="scaled value", hint="clip to 1"), dtype="uint8")
     elif recipe.scale:
         dtype = "float64" if recipe.dtype == "float64" else "float32"
 

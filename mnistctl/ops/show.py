@@ -45,8 +45,10 @@ def choose(data: Data, recipe: Recipe, indices: Sequence[int] | None) -> list[Pi
     images = pixels.channels_last(split.images).take(chosen).read().astype("float64")
     low, high = images.min(), images.max()
     black, white = (0, white) if (white := pixels.white(low, high)) else (low, max(high, low + 1e-9))
-    levels = np.rint((images - black) * (255 / (white - black))).astype("uint8")
-    rgb = levels[..., :3] if levels.shape[-1] >= 3 else levels[..., :1].repeat(3, axis=-1)
+    levels = np.rint((images - black) * (255 / (white - black))).clip(0, 255)
+    if levels.shape[-1] in (2, 4):  # the last is alpha, and mid-grey behind it shows ink of either colour
+        levels = 128 + (levels[..., :-1] - 128) * (levels[..., -1:] / 255)
+    rgb = levels.astype("uint8").repeat(3 // levels.shape[-1], axis=-1)
     labels = [None] * len(chosen) if split.classes is None else split.classes[chosen].tolist()
     return [
         Picture(index, label, data.class_names.get(label, "") if label is not None else "", image)

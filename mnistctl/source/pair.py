@@ -26,7 +26,7 @@ def _sideways(part: Part, pinned: File | None) -> Dataset | None:
 
     The hashes of its unpacked images have not been published, so those go by their official names.
     """
-    name = pinned.dataset if pinned else names.emnist_variant(part.entry.basename) if part.verbatim else ""
+    name = pinned.dataset if pinned else names.emnist_variant(part.entry.basename) if part.bare else ""
     dataset = catalog.datasets().get(name)
     return dataset if dataset and dataset.transposed else None
 

@@ -4,16 +4,20 @@ A file that was named must be data. One that was only found is passed over if it
 but its damage is reported if its name says that it belongs to the dataset.
 """
 
+import itertools
+import math
 import os
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from .. import catalog, formats, limits
+from ..data import Rows
 from ..errors import DataError, UsageError
 from ..files import diagnose, packing, walk
 from ..files.entry import Entry
 from ..formats import Part, Reading, Unrelated, names
+from . import intent
 
 Failure = tuple[Entry, DataError]
 
@@ -34,15 +38,26 @@ class Survey:
             if os.path.isdir(place):
                 self.whole = True
                 top = Entry(place, "", 0, lambda: open(os.devnull, "rb"))  # noqa: SIM115
-                self._container(top, walk.folder(place, _split_folder(place)), 0)
+                self._container(top, walk.folder(place, intent.split_folder(place)), 0)
             elif place == "-" or os.path.lexists(place):
                 entry = walk.given(place)
-                self._named(replace(entry, inner=_split_folder(os.path.dirname(place)) + entry.inner))
+                self._named(replace(entry, inner=intent.split_folder(os.path.dirname(place)) + entry.inner))
             else:
                 raise DataError(
                     f"{place}: no such file, folder or dataset", catalog.suggest(place) or "see: mnistctl list"
                 )
+        self.parts = list(map(self._without_pandas_header, self.parts))
         return self
+
+    def _without_pandas_header(self, part: Part) -> Part:
+        """pandas heads an unnamed column with 0. Only the images' count and header show that it is no label."""
+        if (part.format, part.role, part.bare, part.rows.item) == ("csv", "labels", True, ()):
+            headed = [p for p in self.parts if (p.format, p.role, p.bare) == ("csv", "images", False)]
+            images = {(p.split, len(p.rows) + 1) for p in headed}
+            if (part.split, len(part.rows)) in images and (values := part.rows.read())[0] == 0:
+                self.reading.events.note(f"{part.entry.name}: its first line, 0, is taken for a header")
+                return replace(part, rows=Rows.of(values[1:]))
+        return part
 
     def _named(self, entry: Entry) -> None:
         self.entries.append(entry)
@@ -66,20 +81,22 @@ class Survey:
         before = self._progress()
         parts: list[Part] = []
         pictures, archives, others = self._sort(top, members, parts)
-        if any(map(_claimed, parts)):
-            parts = [part for part in parts if _claimed(part) or part.format not in ("npy", "hdf5")]
+        parts = self._meant(parts)
         # Archives come second, as they are often what the files beside them were unpacked from.
         found = bool(parts) or self._progress() != before
+        there = {"", *self.skipped, *(names.split_of(intent.path(part)) for part in parts)}
         for entry in archives:
-            if not found or entry.basename.lower().endswith(".npz"):
+            if found and not entry.basename.lower().endswith(".npz") and names.split_of(entry.basename) in there:
+                self.reading.events.detail(f"passed over {entry.name}: an archive, with data beside it")
+            else:
                 inner = Survey(self.reading, self.splits)
                 inner._attempt(entry, depth + 1)
-                keep = [part for part in inner.parts if _claimed(part) or not found]
+                keep = [part for part in inner.parts if intent.array_is_meant(part) or not found]
                 parts += keep
                 self.entries += inner.entries
                 self.used += [entry] * bool(keep)
                 self.skipped |= inner.skipped
-                claimed = keep or _claims(entry)
+                claimed = keep or intent.file_is_meant(entry)
                 (self.failures if claimed else others).extend(inner.failures)
         self._keep(parts)
         if self._progress() == before and pictures:
@@ -87,14 +104,25 @@ class Survey:
             self._keep(formats.module("png").read_tree(top, pictures, self.reading))
         if self._progress() != before:
             for entry, error in others:
-                say = self.reading.events.note if _expected(entry) else self.reading.events.detail
+                say = self.reading.events.note if intent.worth_a_note(entry) else self.reading.events.detail
                 say(f"passed over {error.message}")
             return
-        telling = [f for f in others if _expected(f[0]) or "pickle" in f[1].message]
+        telling = [f for f in others if intent.worth_a_note(f[0]) or "pickle" in f[1].message]
         nothing = DataError(f"{top.name}: holds no images or labels", "mnistctl -v says what was passed over")
         self.failures.append(telling[0] if telling else (top, nothing))
         for _, error in others:
             self.reading.events.detail(f"passed over {error.message}")
+
+    def _meant(self, parts: list[Part]) -> list[Part]:
+        """Leave out the arrays that were saved beside the images and labels, if any are named as those."""
+        kept = list(filter(intent.array_is_meant, parts))
+        for part in itertools.filterfalse(intent.array_is_meant, parts if kept else ()):
+            alike = [other.rows.item for other in kept if len(other.rows) == len(part.rows)]
+            if not part.rows.item and alike and all(math.prod(item) >= 64 for item in alike):
+                self.reading.events.warn(f"passed over {part.name}; if it is the labels, name it y or labels")
+            else:
+                self.reading.events.detail(f"passed over {part.name}: not named as images or labels")
+        return kept or parts
 
     def _attempt(self, entry: Entry, depth: int) -> None:
         try:
@@ -106,7 +134,7 @@ class Survey:
         self, top: Entry, members: Iterable[Entry], parts: list[Part]
     ) -> tuple[list[Entry], list[Entry], list[Failure]]:
         """Read the data files into `parts`, and set aside pictures, archives and what is neither."""
-        pictures, archives = [], []
+        archives = []
         others: list[Failure] = []
         listed: list[Entry] = []
         try:
@@ -114,24 +142,26 @@ class Survey:
         except DataError as error:
             self.failures.append((top, error))
         self.entries += listed
-        for entry in listed:
-            if entry.inner.lower().endswith(names.PICTURES):
-                pictures.append(entry)
-                continue
+        pictures = list(filter(intent.is_picture, listed))
+        for entry in itertools.filterfalse(intent.is_picture, listed):
             try:
                 kind = _kind(entry)
+                # Beside pictures, a train.txt is a list of them.
+                text = kind == "csv" and names.is_split_text(entry.basename) and not pictures
                 if kind in diagnose.ARCHIVES:
                     archives.append(entry)
-                elif kind == "idx" or (kind != "png" and names.is_data_file(entry.basename)):
+                elif kind == "idx" or (kind != "png" and names.is_data_file(entry.basename)) or text:
                     parts += self._read(entry, kind)
+                else:
+                    self.reading.events.detail(f"passed over {entry.name}: not named as data")
             except PermissionError:
-                if _claims(entry):
+                if intent.file_is_meant(entry):
                     raise
             except (DataError, UsageError) as error:
-                if _claims(entry) and isinstance(error, UsageError):
+                if intent.file_is_meant(entry) and isinstance(error, UsageError):
                     raise
                 failure = (entry, error if isinstance(error, DataError) else DataError(error.message))
-                reported = _claims(entry) and not isinstance(error, Unrelated)
+                reported = intent.file_is_meant(entry) and not isinstance(error, Unrelated)
                 (self.failures if reported else others).append(failure)
         return pictures, archives, others
 
@@ -143,16 +173,16 @@ class Survey:
         parts: list[Part] = formats.module(kind).read(entry, self.reading)
         if not parts:
             raise Unrelated(f"{entry.name}: holds no arrays of numbers")
-        return [part for part in parts if _claimed(part)] or parts
+        return self._meant(parts)
 
     def _keep(self, parts: list[Part]) -> None:
         for part in parts:
-            split = part.split or names.split_of(_path(part)) or "data"
+            split = part.split or names.split_of(intent.path(part)) or "data"
             if self.splits and split not in self.splits:
                 self.skipped.add(split)
                 continue
             try:
-                self.parts.append(replace(part, split=split, role=part.role or _role(part)))
+                self.parts.append(replace(part, split=split, role=part.role or intent.role(part)))
             except DataError as error:
                 self.failures.append((part.entry, error))
 
@@ -166,45 +196,3 @@ def _kind(entry: Entry) -> str:
     if not kind or (kind == "csv" and re.search("idx|ubyte", entry.basename) and head.count(b",") < 64):
         raise diagnose.not_data(entry.name, head, layers)
     return kind
-
-
-def _split_folder(path: str) -> str:
-    """The folder that the user named says something about the split only if that is all it says."""
-    name = os.path.basename(os.path.normpath(path))
-    return f"{name}/" if names.is_split(name) else ""
-
-
-def _path(part: Part) -> str:
-    return f"{part.entry.inner}/{part.key}" if part.key else part.entry.inner
-
-
-def _claims(entry: Entry) -> bool:
-    name = entry.basename
-    said = names.split_of(name) or names.role_of(name) or re.search("idx|ubyte|mnist", name, re.I)
-    in_npz = ".npz/" in entry.inner.lower()
-    return names.is_data_file(name) and bool(said) and not (in_npz and not names.role_of(name))
-
-
-def _claimed(part: Part) -> bool:
-    """Whether an array is meant as images or labels, unlike weights or statistics saved beside them."""
-    name = part.key or part.entry.basename
-    return part.format not in ("npy", "hdf5") or bool(names.role_of(name) or names.is_plain_data(name))
-
-
-def _expected(entry: Entry) -> bool:
-    return names.is_data_file(entry.basename) or entry.basename.lower().endswith((".zip", ".tar", ".tgz", ".tar.gz"))
-
-
-def _role(part: Part) -> str:
-    """Images or labels, by shape. The name decides only for tables, which can be either."""
-    said = names.role_of(part.key or part.entry.basename)
-    item = part.rows.item
-    if len(item) == 1:
-        return said or ("labels" if item[0] < 64 else "images")
-    role = "images" if item else "labels"
-    if said and said != role:
-        raise DataError(
-            f"{part.name}: named as {said}, but holds {role}, of shape {part.rows.shape}",
-            "were the images and the labels swapped? Give each its own name back",
-        )
-    return role

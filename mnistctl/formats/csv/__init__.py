@@ -56,10 +56,11 @@ def read(entry: Entry, reading: Reading) -> list[Part]:
     parts = []
     if plan.pixels:
         rows = Rows((count, *plan.shape), dtype, blocks)
-        parts.append(Part(entry, "csv", rows, "pixels", "images", verbatim=not found.header))
+        parts.append(Part(entry, "csv", rows, "pixels", "images", bare=not found.header))
     if plan.labels:
         values = np.concatenate(labels)
-        parts.append(Part(entry, "csv", Rows.of(values if values.shape[1] > 1 else values[:, 0]), "label", "labels"))
+        rows = Rows.of(values if values.shape[1] > 1 else values[:, 0])
+        parts.append(Part(entry, "csv", rows, "label", "labels", bare=not found.header))
     return parts
 
 

@@ -36,7 +36,10 @@ def decide(table: Table, reading: Reading) -> Plan:
     free = [c for c in range(table.width) if any(row[c] for row in table.sample)]
     if header:
         free = [c for c in range(table.width) if not names.is_index_column(header[c])]
-    labels = _named_labels(table, free, reading.label_column)
+    # Kaggle's test.csv has only pixels, and a --label-column is meant for the train.csv beside it.
+    size = math.prod(reading.image_shape or (math.isqrt(len(free)),) * 2)
+    unlabelled = header and size == len(free) and all(header[c].lower().startswith("pix") for c in free)
+    labels = [] if unlabelled else _named_labels(table, free, reading.label_column)
     free = [column for column in free if column not in (labels or ())]
     named = _named_pixels(header, free)
     if not named and len(free) < SMALLEST_SIDE**2 and not reading.image_shape:

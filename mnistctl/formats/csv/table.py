@@ -113,7 +113,7 @@ def find(entry: Entry) -> Table:
         raise Unrelated(f"{entry.name}: has a header but no rows")
     if len(rows) == 1 and len(header) < len(rows[0][1]):
         width = len(rows[0][1])
-    if (len(header) == width - 1 > 0 and separator != " ") or header[:1] == ["#"]:
+    if (len(header) == width - 1 > 0 and (separator != " " or width > 64)) or header[:1] == ["#"]:
         # R leaves its row names unnamed, and np.savetxt puts a # before the header.
         header = ["", *header][-width:]
     if header and len(header) != width:

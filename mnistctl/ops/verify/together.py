@@ -43,8 +43,10 @@ def conflicts(seen: list[Seen], paired: bool) -> Iterator[DataError]:
     # Official files of different datasets do not compete, and their counts are known to agree.
     several = len({item.file.dataset for item in seen if item.file}) > 1
     groups: dict[places.Place, list[Seen]] = {}
+    unofficial = {item.part.split for item in seen if not item.file}
     for item in seen if not several else ():
-        groups.setdefault((item.file.split if item.file else item.part.split, item.part.role), []).append(item)
+        split = item.file.split if item.file and item.part.split not in unofficial else item.part.split
+        groups.setdefault((split, item.part.role), []).append(item)
     for (split, role), (first, *others) in groups.items():
         try:
             for other in others:
