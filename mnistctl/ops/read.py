@@ -1,7 +1,5 @@
 """From the user's words for a source to its data."""
 
-import importlib
-import threading
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -34,8 +32,6 @@ def read(
             raise UsageError(f"{name} is only for export; read mnist instead")
         dataset.select(splits)
         files = [file for file in dataset.files if not wanted or file.split in wanted]
-        # Hashing frees the GIL, so the import that follows it can be under way meanwhile.
-        threading.Thread(target=importlib.import_module, args=["numpy"]).start()
         stored = fetch(files, supply, reading.events).stored
         data = source.open_stored(supply.root / name, {file: stored[file] for file in files}, reading)
     else:
