@@ -36,7 +36,7 @@ def simulate(*hosts, timeout=10):
     standings = {Standing(str(i), str(i)): host for i, host in enumerate(hosts)}
     offers = [Offer(standing, f, targets[f], host.tier) for standing, host in standings.items() for f in FILES]
     plan, now, cursors = Plan(offers, 3, 0.0), 0.0, {}
-    while plan.live or plan.second_chance():
+    while plan.live or plan.second_chance(now):
         assert now < 2000
         for job in plan.assign(now):
             host = standings[job.mirror]
@@ -121,6 +121,17 @@ def test_a_mirror_without_ranges_is_asked_once_for_each_file():
     host = Host(ranges=False)
     assert simulate(host)
     assert host.sent == TOTAL
+
+
+def test_a_mirror_that_refused_is_asked_again_only_once_its_requests_have_ended():
+    mirror = Standing("a", "a", latency=0.1)
+    plan = Plan([offer := Offer(mirror, FILES[0], Target(FILES[0].size), 0)], 3, 0.0)
+    [job] = plan.assign(0.0)
+    offer.fault = "HTTP 403"
+    assert plan.second_chance(0.1) and not plan.live
+    plan.ended(job, 0.2)
+    assert plan.second_chance(0.2) and not plan.assign(0.2)
+    assert len(plan.assign(1.0)) == 1
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -51,7 +51,7 @@ class Download:
                     self._publish()
                     if self._crash:
                         raise self._crash
-                    if not (plan.live or plan.second_chance()) or (now := time.monotonic()) > deadline:
+                    if (now := time.monotonic()) > deadline or not (plan.live or plan.second_chance(now)):
                         break
                     self._step(now)
                     self._changed.wait(TICK)

@@ -20,6 +20,7 @@ JUDGED_AFTER = 0.15  # seconds of transfer before a speed means anything
 WORTHWHILE = 0.1  # seconds that a takeover must save
 CRAWL_WINDOW = 2.0
 CRAWL_RATE = 150_000  # bytes a second, over all connections
+PAUSE = 0.25  # seconds before asking again; doubled for each failure in a row
 LONGEST_REST = 30.0  # of Retry-After, in all
 LONG_SILENCE = 5.0  # counts as two failures, so that dead mirrors are all given up within a minute
 TROUBLED = 1000  # added to the tier of a mirror that has failed
@@ -226,18 +227,21 @@ class Plan:
             mirror.failures += 0 if serving else 2 if now - job.heard > LONG_SILENCE else 1
             mirror.failed_at = now
             mirror.rested += wait
-        mirror.rest_until = max(mirror.rest_until, now + max(wait, min(0.25 * 2**mirror.failures, 8)))
+        mirror.rest_until = max(mirror.rest_until, now + max(wait, min(PAUSE * 2**mirror.failures, 8)))
         if not serving and (mirror.failures > self._retries or mirror.rested > LONGEST_REST):
             self.drop(mirror, reason)
 
-    def second_chance(self) -> bool:
+    def second_chance(self, now: float) -> bool:
         """With nothing else left, ask once more of the mirrors that did deliver something.
 
         One that refused may allow few connections, and a bad response may have been a single one.
         """
         offers = [o for o in self.offers if o.mirror.latency is not None and not o.mirror.spent and self._retries]
+        if any(job.mirror is offer.mirror for job in self.jobs for offer in offers):
+            return True  # but not yet: its earlier requests would crowd the new one
         for offer in offers:
             offer.fault, offer.target.sole, offer.mirror.spent = "", None, True
+            offer.mirror.rest_until = max(offer.mirror.rest_until, now + PAUSE)
             offer.mirror.connections = offer.mirror.connections if offer.mirror.suspect else 1
         return bool(offers)
 
