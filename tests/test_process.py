@@ -24,7 +24,11 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resour
 
 
 def start(command, program=MNISTCTL):
-    return subprocess.Popen([*program, *command.split()], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    def heed_ctrl_c():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell makes its background jobs ignore it
+
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([*program, *command.split()], preexec_fn=heed_ctrl_c, **pipes)
 
 
 def wait_for(condition):
