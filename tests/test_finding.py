@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import X, Y, lay, same, zip_bytes
+from helpers import X, Y, lay, npy_bytes, same, zip_bytes
 from PIL import Image
 
 import mnistctl
@@ -62,3 +62,82 @@ def test_parquet_with_lists_of_pixels(cli, converted, images):
     same(converted("a.parquet")["x_data"], X.astype("int64"))
     pq.write_table(pa.table({"image": [images[0].tolist(), images[0, 1:].tolist()]}), "b.parquet")
     assert "one shape" in cli("stats b.parquet", code=1).err
+
+
+def pictures(folder, name="{label}/{index}.png"):
+    for index, (image, label) in enumerate(zip(X, Y, strict=True)):
+        path = os.path.join(folder, name.format(index=index, label=label))
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        Image.fromarray(image).save(path)
+
+
+@pytest.mark.parametrize("beside", [{"class_weights.npy": npy_bytes(np.ones(10))}, {"labels.csv": "label\n0\n1\n"}])
+def test_pictures_are_read_though_a_small_array_is_beside_them(converted, beside):
+    pictures("d/train")
+    found = converted(lay("d", beside))
+    assert found.keys() == {"x_train", "y_train"}
+    same(found["x_train"], X)
+    same(found["y_train"], Y)
+
+
+@pytest.mark.parametrize("options", ["", "--split test"])
+def test_pictures_supply_a_split_that_the_files_lack(converted, options):
+    pictures("d/test")
+    same(converted(f"{lay('d', {'train.csv': LABELLED})} {options}")["x_test"], X)
+
+
+def test_pictures_that_are_not_needed_are_mentioned_and_figures_are_not(cli):
+    os.makedirs(lay("d", {"train.csv": LABELLED}) + "/test")
+    Image.fromarray(X[0]).save("d/test/loss.png")
+    result = cli("stats d --json")
+    assert list(result.json["splits"]) == ["train"] and "picture" not in result.err
+    pictures("d/train")
+    assert "passed over 21 picture(s)" in cli("stats d").err
+
+
+@pytest.mark.parametrize(("name", "code"), [("labels.csv", 1), ("metadata.csv", 0)])
+def test_a_list_of_pictures_is_never_paired_by_position(cli, name, code):
+    pictures("d/images", "{index}.png")
+    lay("d", {name: table(["file", "label"], [f"{i}.png" for i in range(20)][::-1], Y[::-1])})
+    assert "named for its class" in cli("stats d", code=code).err
+
+
+def test_two_folders_of_pictures_for_one_split_are_not_merged(cli, converted):
+    pictures("d/trainingSet/trainingSet")
+    same(converted("d")["x_train"], X)
+    pictures("d/trainingSample/trainingSample")
+    said = cli("stats d", code=1).err
+    assert "trainingSet" in said and "trainingSample" in said
+
+
+def test_numbered_pictures_keep_their_order(converted):
+    pictures("test", "img_{index}.png")
+    same(converted("test")["x_test"], X)
+
+
+def test_images_under_any_name_go_with_their_labels(converted):
+    np.savez("a.npz", train_digits=X, train_labels=Y, mean=X[:1])
+    same(converted("a.npz")["x_train"], X)
+    same(converted(lay("d", {"digits.npy": npy_bytes(X), "labels.npy": npy_bytes(Y)}))["x_data"], X)
+
+
+@pytest.mark.parametrize("source", ["train.npy", "train.parquet"])
+@pytest.mark.parametrize(("end", "joined"), [("first", np.c_[Y, FLAT]), ("last", np.c_[FLAT, Y])])
+def test_an_array_with_its_labels_joined_on(cli, source, end, joined):
+    np.save("train.npy", joined)
+    pq.write_table(pa.table({str(i): column for i, column in enumerate(joined.T)}), "train.parquet")
+    assert "--label-column" in cli(f"stats {source}").err
+    images, labels = mnistctl.load(source, label_column=end)
+    same(images, X)
+    assert labels.tolist() == Y.tolist()
+
+
+@pytest.mark.parametrize("header", [range(10), np.eye(10, dtype=int)[Y[0]]], ids=["header", "none"])
+def test_one_hot_labels_in_a_file_of_their_own(converted, header):
+    hot = np.eye(10, dtype=int)[Y[len(set(header)) == 2 :]]
+    same(converted(lay("d", {"X.csv": table(PIXELS, FLAT), "y.csv": table(header, hot)}))["y_data"], Y)
+
+
+def test_data_in_a_form_that_is_not_read_is_named(cli):
+    assert "test.pkl" in cli("stats", lay("d", {"train.csv": LABELLED, "test.pkl": b"\x80\4" + bytes(9)})).err
+    assert "MATLAB" in cli("stats", lay("e", {"mnist.mat": b"MATLAB 5.0\0"}), code=1).err

@@ -99,7 +99,7 @@ supplying = group(
     click.option("--retries", type=click.IntRange(0), metavar="N", help="Further tries of a mirror.  [default: 3]"),
 )
 layout = group(
-    click.option("--label-column", metavar="WHICH", help="In a CSV: first, last, none, a number or a name."),
+    click.option("--label-column", metavar="WHICH", help="In a table: first, last, none, a number or a name."),
     click.option("--image-shape", metavar="HxW", help="The shape of flat images, such as 28x28 or 32x32x3."),
 )
 as_stored = click.option("--as-stored", is_flag=True, help="Leave EMNIST transposed and QMNIST's labels a table.")

@@ -44,6 +44,7 @@ _KNOWN = [
     (rb"\x28\xb5\x2f\xfd", "compressed with Zstandard", _UNPACK),
     (rb"\xd0\xcf\x11\xe0", "an Excel workbook", "save it as CSV"),
     (rb"MATLAB ", "a MATLAB file", "load it with scipy.io.loadmat, and save the arrays with numpy.savez"),
+    (rb"[+-]?\d+( \d+:[-+.\de]+){4}", "LIBSVM text", "load it with scikit-learn, and save it with numpy.savez"),
     (rb"\0{64}", "nothing but zeros at its start, as an unfinished download leaves it", idx.AGAIN),
 ]
 _REPLIES = [

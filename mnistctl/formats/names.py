@@ -11,6 +11,7 @@ _SPLITS = {
 }
 _ROLES = {"images": "images?|imgs?|x|features|pixels|inputs", "labels": r"labels?|lbls?|y|targets?|t(?![\d-])"}
 _AFFIX = "(?:x|y|mnist|set|data|images|labels)?"
+CLASS_FOLDERS = "move each picture into a folder that is named for its class"
 PICTURES = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
 
 

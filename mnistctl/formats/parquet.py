@@ -102,7 +102,9 @@ def read(entry: Entry, reading: Reading) -> list[Part]:
     limits.check_shape(entry.name, (count,), 1)
     if not count:
         raise Unrelated(f"{entry.name}: has no rows")
-    wanted = reading.label_column
+    filled = [name for name in schema.names if not names.is_index_column(name.strip("_").removesuffix("_level_0"))]
+    ends = {"first": filled[0], "last": filled[-1]} if len(filled) > 1 else {}
+    wanted = ends.get(reading.label_column or "", reading.label_column)
     labels = [name for name in schema.names if (name == wanted if wanted else names.is_label_column(name))]
     if len(labels) > 1 or (wanted not in (None, "none") and not labels):
         raise DataError(
@@ -110,11 +112,7 @@ def read(entry: Entry, reading: Reading) -> list[Part]:
             "name one with --label-column",
         )
     others = [field for field in schema if field.name not in labels]
-    numbers = [
-        field
-        for field in others
-        if _holds_numbers(field.type) and not names.is_index_column(field.name.strip("_").removesuffix("_level_0"))
-    ]
+    numbers = [field for field in others if _holds_numbers(field.type) and field.name in filled]
     if image := next((field.name for field in others if _holds_pictures(field.type)), None):
         rows = picture.decode(count, partial(_pictures, entry, image))
     elif len(numbers) >= 64:  # a data frame with a column for each pixel

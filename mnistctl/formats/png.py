@@ -1,12 +1,14 @@
 """Trees of pictures: `<split>/<label>/<index>.png`. Reading takes other names and picture formats too."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ..data import Data, Rows
+from ..errors import DataError
 from ..files.entry import Entry
 from . import Part, Reading, Writing, names, picture
 
@@ -14,16 +16,23 @@ Folders = tuple[str, ...]
 
 
 def _splits(paths: set[Folders]) -> dict[Folders, tuple[str, Folders]]:
-    """For each path of folders, its split and the folders below that."""
+    """For each path of folders, its split and the folders below that. A split has one folder."""
     # A folder of pictures that is named like a split is a class, if its siblings mostly are: bus, car, train.
     plain = Counter(path[:-1] for path in paths if path and not names.split_of(path[-1]))
     splits = Counter(path[:-1] for path in paths if path and names.is_split(path[-1]))
     found = {}
-    for path in paths:
+    homes: dict[str, Folders] = {}
+    for path in sorted(paths):
         depth = len(path) - (bool(path) and plain[path[:-1]] >= max(1, splits[path[:-1]]))
         while depth and not names.split_of(path[depth - 1]):
             depth -= 1
-        found[path] = (names.split_of(path[depth - 1]) if depth else "data", path[depth:])
+        split = names.split_of(path[depth - 1]) if depth else "data"
+        if (home := homes.setdefault(split, path[:depth])) != path[: len(home)]:
+            raise DataError(
+                f"{'/'.join(home)} and {'/'.join(path[:depth])} differ, and both would be the {split} pictures",
+                "name only the subfolders that you mean",
+            )
+        found[path] = (split, path[depth:])
     return found
 
 
@@ -35,8 +44,9 @@ def _label(members: list[tuple[Entry, Folders]]) -> list[tuple[Entry, str]]:
 
 
 def _ordered(members: list[tuple[Entry, str]]) -> list[tuple[Entry, str]]:
-    """By index if the file names are indices, which restores the order that they were written in."""
-    stems = [entry.basename.partition(".")[0] for entry, _ in members]
+    """By index if the files are named like 7.png or img_7.png, which restores the order that they were written in."""
+    prefix = re.split(r"\d", members[0][0].basename)[0]
+    stems = [entry.basename.removeprefix(prefix).partition(".")[0] for entry, _ in members]
     if all(stem.isdecimal() for stem in stems) and len(set(stems)) == len(stems):
         return [members[i] for i in sorted(range(len(stems)), key=lambda i: int(stems[i]))]
     return sorted(members, key=lambda member: member[0].inner)

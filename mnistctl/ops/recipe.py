@@ -64,6 +64,7 @@ class Recipe(NamedTuple):
         val = 1 if self.val is None else self.val
         for wrong, message in (
             (not 0 < val < math.inf or (val > 1 and val % 1), "--val is a count, or a fraction between 0 and 1"),
+            (self.classes is not None and not len(self.classes), "--classes needs at least one class"),
             (self.limit is not None and self.limit < 1, "--limit is at least 1"),
             (not 0 <= self.seed < 2**32, "--seed is from 0 to 4294967295"),
             (not 1 <= self.copies <= 10_000, "--copies is from 1 to 10,000"),

@@ -7,7 +7,7 @@ from ..catalog import Dataset, File
 from ..data import SPLITS, Array, Data, Split
 from ..errors import DataError
 from ..formats import Part, Reading, names
-from . import places, tidy
+from . import intent, places, tidy
 
 
 def _choose(candidates: Sequence[Part], pinned: Mapping[str, File]) -> Part:
@@ -58,6 +58,8 @@ def pair(source: str, parts: Sequence[Part], pinned: Mapping[str, File], reading
                 reading.events.detail(f"{part.name}: turned upright; --as-stored keeps it transposed")
         if part and split in labels:
             places.check_counts(part, chosen[split, "labels"])
+        elif part and not reading.label_column and intent.has_spare_column(part, reading):
+            reading.events.warn(f"{part.name}: has a spare column; if a label, give --label-column first or last")
         if part or split in labels:
             splits.append(Split(split, images, _classes(labels.get(split), reading)))
     named = dataset or sideways

@@ -5,7 +5,6 @@ but its damage is reported if its name says that it belongs to the dataset.
 """
 
 import itertools
-import math
 import os
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -20,6 +19,7 @@ from ..formats import Part, Reading, Unrelated, names
 from . import intent
 
 Failure = tuple[Entry, DataError]
+FIGURES = 20  # from this many on, pictures beside other data are taken for data too
 
 
 @dataclass
@@ -99,9 +99,8 @@ class Survey:
                 claimed = keep or intent.file_is_meant(entry)
                 (self.failures if claimed else others).extend(inner.failures)
         self._keep(parts)
-        if self._progress() == before and pictures:
-            self.used += pictures
-            self._keep(formats.module("png").read_tree(top, pictures, self.reading))
+        if pictures:
+            self._pictures(top, pictures, before)
         if self._progress() != before:
             for entry, error in others:
                 say = self.reading.events.note if intent.worth_a_note(entry) else self.reading.events.detail
@@ -113,12 +112,40 @@ class Survey:
         for _, error in others:
             self.reading.events.detail(f"passed over {error.message}")
 
+    def _pictures(self, top: Entry, pictures: list[Entry], before: tuple[int, int, int]) -> None:
+        """Read those of the splits that have no other images. A few beside other data are only figures."""
+        beside = self.parts[before[0] :]
+        taken = {part.split for part in beside if part.role == "images"}
+        wanted = pictures
+        if taken or self._progress()[1:] != before[1:]:
+            taken |= {"", *self.skipped}
+            wanted = [entry for entry in pictures if names.split_of(entry.inner.rpartition("/")[0]) not in taken]
+        if len(wanted) < FIGURES and self._progress() != before:
+            wanted = []
+        if left := len(pictures) - len(wanted):
+            say = self.reading.events.note if left >= FIGURES else self.reading.events.detail
+            say(f"{top.name}: passed over {left:,} picture(s), as other data is beside them")
+        if not wanted:
+            return
+        tree = formats.module("png").read_tree(top, wanted, self.reading)
+        for part in beside:
+            if not taken or part.split in {found.split for found in tree}:
+                if intent.array_is_meant(part) and all(found.role == "images" for found in tree):
+                    raise DataError(f"{part.name}: labels in a file are not matched to pictures", names.CLASS_FOLDERS)
+                self.reading.events.note(f"passed over {part.name}: pictures take their labels from their folders")
+                self.parts = [other for other in self.parts if other is not part]
+        self.used += wanted
+        self._keep(tree)
+
     def _meant(self, parts: list[Part]) -> list[Part]:
         """Leave out the arrays that were saved beside the images and labels, if any are named as those."""
-        kept = list(filter(intent.array_is_meant, parts))
-        for part in itertools.filterfalse(intent.array_is_meant, parts if kept else ()):
-            alike = [other.rows.item for other in kept if len(other.rows) == len(part.rows)]
-            if not part.rows.item and alike and all(math.prod(item) >= 64 for item in alike):
+        named = list(filter(intent.array_is_meant, parts))
+        kept = named.copy()
+        for part in itertools.filterfalse(intent.array_is_meant, parts if named else ()):
+            alike = {intent.could_be_images(other) for other in named if len(other.rows) == len(part.rows)}
+            if alike == {False} and intent.could_be_images(part):
+                kept.append(part)  # the images for labels that have no others
+            elif alike == {True} and not part.rows.item:
                 self.reading.events.warn(f"passed over {part.name}; if it is the labels, name it y or labels")
             else:
                 self.reading.events.detail(f"passed over {part.name}: not named as images or labels")
@@ -173,7 +200,7 @@ class Survey:
         parts: list[Part] = formats.module(kind).read(entry, self.reading)
         if not parts:
             raise Unrelated(f"{entry.name}: holds no arrays of numbers")
-        return self._meant(parts)
+        return [piece for part in self._meant(parts) for piece in intent.without_label_column(part, self.reading)]
 
     def _keep(self, parts: list[Part]) -> None:
         for part in parts:

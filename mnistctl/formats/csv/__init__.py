@@ -58,8 +58,7 @@ def read(entry: Entry, reading: Reading) -> list[Part]:
         rows = Rows((count, *plan.shape), dtype, blocks)
         parts.append(Part(entry, "csv", rows, "pixels", "images", bare=not found.header))
     if plan.labels:
-        values = np.concatenate(labels)
-        rows = Rows.of(values if values.shape[1] > 1 else values[:, 0])
+        rows = Rows.of(plan.classes(found, np.concatenate(labels)))
         parts.append(Part(entry, "csv", rows, "label", "labels", bare=not found.header))
     return parts
 

@@ -24,8 +24,15 @@ class Parsed(NamedTuple):
 
 def parse(table: Table, pixel_columns: Sequence[int], label_columns: Sequence[int]) -> Iterator[Parsed]:
     words = [column for column in label_columns if table.holds_words(column)]
-    chunk = partial(_chunk, table, list(pixel_columns), [] if words else list(label_columns), words[:1])
-    return (parsed for parsed in parallel_map(chunk, table.chunks()) if len(parsed.pixels))
+    chunks = table.chunks()
+    if words and len(label_columns) > 1:  # one-hot, as pandas.get_dummies writes it
+        words, chunks = [], ((number, _flags_as_digits(text)) for number, text in chunks)
+    chunk = partial(_chunk, table, list(pixel_columns), [] if words else list(label_columns), words)
+    return (parsed for parsed in parallel_map(chunk, chunks) if len(parsed.pixels))
+
+
+def _flags_as_digits(text: str) -> str:
+    return text.replace("True", "1").replace("TRUE", "1").replace("False", "0").replace("FALSE", "0")
 
 
 def _chunk(

@@ -11,7 +11,7 @@ from ...data import Array
 from ...errors import DataError, UsageError
 from .. import Reading, Unrelated, names
 from . import cells
-from .table import Table
+from .table import Table, is_number
 
 SMALLEST_SIDE = 8  # of an image that is recognised by its number of columns alone
 _WHICH = "say which with --label-column first, last, none, a column's number or its name"
@@ -22,8 +22,19 @@ class Plan(NamedTuple):
     labels: list[int]  # several if one-hot
     shape: tuple[int, ...]
 
+    def classes(self, table: Table, values: Array) -> Array:
+        """The label columns' values. One-hot columns named like label_3 say which class each one is."""
+        if len(self.labels) == 1:
+            return values[:, 0]
+        ends = [re.search(r"\d{1,9}$", table.header[column]) for column in self.labels if table.header]
+        numbers = [int(end[0]) for end in ends if end]
+        one_hot = np.isin(values, (0, 1)).all() and (values.sum(axis=1) == 1).all()
+        return values @ numbers if one_hot and len(set(numbers)) == len(self.labels) else values
+
     def describe(self, table: Table) -> str:
         said = [f"label in column {self.labels[0] + 1}" if self.labels else "no label"]
+        if len(self.labels) > 1:
+            said = [f"label in the {len(self.labels)} columns from {self.labels[0] + 1}"]
         if self.pixels:
             said.append(f"{'x'.join(map(str, self.shape))} pixels")
         if unused := sorted(set(range(table.width)) - {*self.pixels, *self.labels}):
@@ -90,7 +101,7 @@ def _named_pixels(header: list[str], free: list[int]) -> list[int]:
     """The columns whose names differ only in their numbers, if those are nearly all."""
     if not header or not free:
         return []
-    patterns = [re.sub(r"\d+", "0", header[column].lower()) for column in free]
+    patterns = [re.sub(r"^0\.1$|\d+", "0", header[column].lower()) for column in free]
     [(pattern, count)] = Counter(patterns).most_common(1)
     if "0" not in pattern or (count < SMALLEST_SIDE**2 and not pattern.startswith("pix")):
         return []
@@ -111,8 +122,15 @@ def _labels_alone(table: Table, labels: list[int] | None, free: list[int]) -> Pl
         return Plan([], labels, (0,))
     if said and 0 < len(free) <= 2:
         return Plan([], free[-1:], (0,))
+    if said and free and all(len({row[column] for column in free}) == 2 for row in table.sample):
+        return Plan([], free, (0,))  # one-hot
+    name, row = table.entry.name, table.sample[-1]
+    if any(sum(map(is_number, re.split(r"[][\s,]+", cell))) >= SMALLEST_SIDE**2 for cell in row):
+        raise DataError(f"{name}: each image is in a single cell", "save it with a column for each pixel")
+    if any(cell.lower().endswith(names.PICTURES) for cell in row):
+        raise Unrelated(f"{name}: a list of pictures; its labels are not used unless you {names.CLASS_FOLDERS}")
     raise Unrelated(
-        f"{table.entry.name}: its {table.width} column(s) are too few for images",
+        f"{name}: its {table.width} column(s) are too few for images",
         "if they are small images, give their size with --image-shape",
     )
 

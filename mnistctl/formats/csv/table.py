@@ -17,7 +17,7 @@ from ... import limits
 from ...errors import DataError
 from ...files import packing
 from ...files.entry import Entry
-from .. import Unrelated
+from .. import Unrelated, names
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 SAMPLE_LINES = 40
@@ -132,7 +132,8 @@ def _separator(lines: list[str]) -> str:
     longest = sorted(lines, key=len)[-3:]
     counts = {separator: max(line.count(separator) for line in longest) for separator in SEPARATORS}
     most = max(counts[separator] for separator in "\t;|,")
-    if counts[" "] > 8 * most + 1:
+    # A comma or two in a line of spaces are no decimal marks: they set a label apart from a cell of pixels.
+    if counts[" "] > 8 * most + 1 and not (0 < longest[-1].count(",") == counts[","] <= 3 and counts[" "] > 32):
         return " "
     return next((separator for separator, count in counts.items() if count and count * 3 >= most), ",")
 
@@ -152,5 +153,8 @@ def _is_header(cells: list[str], name: str) -> bool:
             "use the original file, or read that with header=None before saving it",
         )
     # pandas names columns 0, 1, 2 and so on. No image counts up like that, unless it is tiny.
+    if len(numbers) > 32 and numbers.count("0") + numbers.count("0.1") == 2:
+        numbers.remove("0.1" if "0.1" in numbers else "0")  # a joined column of labels is 0 too, or renamed
     counting = any({*numbers} == {str(first + i) for i in range(len(numbers))} for first in (0, 1))
-    return counting and (len(numbers) > 32 or not cells[0])
+    one_hot = len(numbers) > 2 and names.role_of(name) == "labels"
+    return counting and (len(numbers) > 32 or not cells[0] or one_hot)
