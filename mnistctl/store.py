@@ -42,11 +42,16 @@ def root(given: str | os.PathLike[str] | None) -> Path:
     return Path(os.path.abspath(os.path.expanduser(chosen)))
 
 
+def is_copy(path: Path) -> bool:
+    """A file or a dangling link. 7-Zip and Kaggle also give the official names to folders."""
+    return path.is_file() or (path.is_symlink() and not path.exists())
+
+
 def copies(root: Path, file: File) -> Iterator[Copy]:
     """What is stored under this file's names, packed first."""
     for name, pinned in file.names.items():
         path = root / file.dataset / name
-        if os.path.lexists(path):
+        if is_copy(path):
             yield Copy(path, _state(Entry.of(path), file, pinned))
 
 
@@ -58,7 +63,9 @@ def _state(entry: Entry, file: File, pinned: str | None) -> State:
     try:
         if entry.sha256() in file.names.values():
             return State.GOOD
-        if diagnose.kind(packing.head(entry)[0]) in ("npy", "hdf5", "parquet"):
+        kind = diagnose.kind(head := packing.head(entry)[0])
+        # A server's plain-text error can pass for CSV, but has few numbers.
+        if kind not in (None, "idx", "csv") or (kind == "csv" and len(re.findall(rb"\d+", head)) >= 64):
             return State.FOREIGN
         with packing.unpacked(entry) as (stream, _):
             header = idx.read_header(stream, entry.name)
@@ -126,9 +133,9 @@ def resume_cut_copy(root: Path, file: File) -> None:
     path = root / file.path
     part = path.with_name(f"{path.name}.part")
     with suppress(OSError):
-        cut = path.is_file() and not path.is_symlink() and path.stat().st_size < (file.size or 0)
-        if cut and not part.exists() and Copy(path, State.BROKEN) in copies(root, file):
-            path.rename(part)
+        if path.stat().st_size < (file.size or 0) and Copy(path, State.BROKEN) in copies(root, file):
+            with open(part, "xb") as stream:  # a copy, since the file may have other names too
+                stream.writelines(Entry.of(path).chunks())
 
 
 def sweep(root: Path, stored: Iterable[File], finished: bool) -> None:

@@ -43,7 +43,7 @@ QUIRKS = [
     {"length": False, "ranges": "no"},
     {"length": False, "cut_after": 30_000},
     {"cut_after": 9_000},
-    {"junk": 20_000_000, "length": False, "ranges": "no", "rate": 5e6},
+    {"junk": 20_000_000, "length": False, "ranges": "no", "rate": 5e5},
     {"refuses_libraries": True},
     {"statuses": [408, 429, 500, 503, 502]},
     {"most_connections": 1, "rate": 1e6},
@@ -149,6 +149,16 @@ def test_redirects_are_followed_but_not_for_ever(cli, serve):
 def test_a_url_may_hold_the_files_directly(cli, serve):
     cli(FETCH, *mirrors(serve(SAMPLE)))
     assert stored() == sample_files()
+
+
+def test_a_line_of_text_in_place_of_a_404_is_no_file(cli, serve):
+    nested = dict.fromkeys(sample_files("/mnist-sample/"), b"File not found.\n")
+    cli(FETCH, *mirrors(serve(nested | sample_files("/"))))
+    assert stored() == sample_files()
+
+
+def test_a_served_bundle_is_refused_with_the_way_to_import_it(cli, serve):
+    assert "--mirror -" in cli(FETCH, *mirrors(serve().url + "data.tar"), code=2).err
 
 
 @pytest.mark.parametrize("manner", [{}, {"ranges": "no"}, {"ranges": "no", "length": False}], ids=str)
@@ -319,6 +329,8 @@ def test_a_last_mirror_that_refuses_a_crowd_is_asked_again_alone(cli, serve):
 
 def test_a_password_stays_out_of_messages_about_the_address(cli, monkeypatch):
     assert "secret" not in cli("fetch mnist-sample --mirror me:secret@127.0.0.1:9/", code=2).err
+    for command, code in (("fetch", 2), ("verify", 1), ("mirrors --mirrors-file", 2)):
+        assert "secret" not in cli(command, "http://me:secret@127.0.0.1:9/m", code=code).err
     monkeypatch.setenv("MNISTCTL_MIRROR", closed_port().replace("//", "//me:secret,more@"))
     said = cli("fetch mnist-sample --retries 0", code=3).err
     assert "refused" in said and "secret" not in said and "more@" not in said

@@ -82,6 +82,12 @@ def test_an_interrupted_fetch_resumes_from_another_mirror(process, serve, number
     assert second.sent <= TOTAL - result.json["files"][0]["from"]["an earlier run"] <= TOTAL - 10_000
 
 
+@pytest.mark.parametrize("closed", [">&-", "2>&-"])
+def test_a_closed_stream_is_no_failure(closed):
+    subprocess.run(f"mnistctl fetch mnist-sample {closed}", shell=True, check=True)
+    assert tree("root/mnist-sample") == sample_files()
+
+
 def test_eight_processes_download_once(serve):
     server = serve(rate=400_000)
     children = [start(f"fetch mnist-sample --mirror {server.url}") for _ in range(8)]

@@ -53,15 +53,40 @@ def test_a_broken_file_is_replaced_whichever_command_meets_it(cli, broken, name)
         assert tree(FOLDER) == sample_files()
 
 
+@pytest.mark.parametrize("theirs", [idx_bytes(X), zip_bytes({"x.npy": b"x"}), b"0,255," * 99], ids=range(3))
 @pytest.mark.parametrize("name", [IMAGES, f"{IMAGES}.gz"])
-def test_someones_data_is_named_and_kept_unless_forced(cli, name):
-    lay(FOLDER, {name: idx_bytes(X)})
+def test_someones_data_is_named_and_kept_unless_forced(cli, name, theirs):
+    lay(FOLDER, {name: theirs})
     for command in ("fetch", "stats"):
         assert name in cli(f"{command} mnist-sample", code=4).err
     cli("fetch mnist-sample --force --mirror ./nowhere", code=3)
-    assert tree(FOLDER) == {name: idx_bytes(X)}
+    assert tree(FOLDER) == {name: theirs}
     cli("fetch mnist-sample --force")
     assert tree(FOLDER) == sample_files()
+
+
+def test_a_folder_under_an_official_name_is_left_alone(cli):
+    lay(FOLDER, theirs := {f"{IMAGES}/notes.txt": b"mine"})
+    cli("fetch mnist-sample")
+    cli("verify mnist-sample")
+    assert tree(FOLDER) == sample_files() | theirs
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links")
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+@pytest.mark.parametrize("name", [f"{IMAGES}.gz", f"{IMAGES}.gz.part"])
+def test_a_download_never_writes_through_a_link(cli, serve, link, name):
+    lay("elsewhere", theirs := {"cut": packed(IMAGES)[:999]})
+    os.makedirs(FOLDER)
+    link(os.path.abspath("elsewhere/cut"), f"{FOLDER}/{name}")
+    cli(f"fetch mnist-sample --mirror {serve().url}")
+    assert tree(FOLDER) == sample_files() and tree("elsewhere") == theirs
+
+
+def test_a_bundle_of_one_split_is_imported_by_the_command_that_is_printed(cli):
+    command = cli("bundle mnist-sample --split test -o a.tar").err.rpartition("mnistctl ")[2]
+    cli(f"{command} --root other")
+    assert len(tree("other/mnist-sample")) == 2
 
 
 @pytest.mark.skipif(os.name == "nt", reason="POSIX modes")

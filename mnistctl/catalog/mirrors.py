@@ -84,6 +84,8 @@ def _address(text: str, folder: Path) -> str:
         return url2pathname(urlsplit(text).path)
     if "://" not in text:
         return text if text == "-" else str(folder / os.path.expanduser(text))
+    if re.search(r"\.(tar|tar\.gz|tgz)$", redact(text), re.I):
+        raise UsageError(f"{redact(text)}: a tar is not read over HTTP", "run: curl URL | mnistctl fetch --mirror -")
     try:
         if is_remote(text) and urlsplit(text).hostname and urlsplit(text).port != 0:
             return text

@@ -99,8 +99,10 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)  # imports make many objects and no garbage
 
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, so as to clean up
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # the shell closed it
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        getattr(sys, name).reconfigure(errors="replace")
     with threads.prompt():
         code = run(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):

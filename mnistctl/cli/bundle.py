@@ -30,5 +30,5 @@ def command(console: Console, datasets: tuple[str, ...], splits: list[str], outp
     chosen = [catalog.get(name) for name in datasets or [catalog.DEFAULT]]
     bundle(chosen, splits, options.supply(given), Output(output, given["force"]), console)
     if output != "-":
-        names = " ".join(dataset.name for dataset in chosen)
+        names = " ".join([dataset.name for dataset in chosen] + [f"--split {split}" for split in splits])
         console.note(f"wrote {output}; import it with: mnistctl fetch {names} --mirror {output} --offline")

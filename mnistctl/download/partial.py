@@ -40,8 +40,14 @@ class Partial:
     def _open(self) -> IO[bytes]:
         if self._stream is None:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            if not os.access(self.path, os.W_OK):
-                self.path.unlink(missing_ok=True)  # another user's, in a shared root
+            try:
+                status = self.path.lstat()
+                if self.path.is_symlink() or status.st_nlink > 1 or not os.access(self.path, os.W_OK):
+                    self.path.unlink()  # writing would change a file elsewhere, or it is another user's
+            except FileNotFoundError:
+                pass
+            except PermissionError:
+                self.go_private()
             # Never truncated: where locks do not work, another process may be writing it too.
             flags = os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0)
             self._stream = open(os.open(self.path, flags, 0o666), "r+b", buffering=0)  # noqa: SIM115

@@ -84,6 +84,8 @@ class Route:
                     first = next(chunks, b"") if not reply.unsatisfiable else b""
                     if not reply.start and not self.zipped and (page := diagnose.impostor(first)):
                         raise Absent(f"it sent {page[0]}")
+                    if 0 < len(first) == reply.total and first.isascii() and b"\0" not in first:
+                        raise Absent(f'it sent text: "{first[:80].decode()}"')
                     try:
                         self._check(reply, form, url)
                     except Moved:

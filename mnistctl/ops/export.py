@@ -134,6 +134,8 @@ def export(
             f"{framework} has no loader for {dataset.name}; it has them for {', '.join(loadable)}",
             f"write arrays instead: mnistctl convert {dataset.name} -o {dataset.name}.npz",
         )
+    if place == "-":
+        raise UsageError("export writes a folder, so it cannot go to a pipe", "pipe mnistctl bundle -o -")
     folder, laid, code = FRAMEWORKS[framework](_Export(dataset, dataset.loaders[framework], place, supply, events))
     for name in laid if framework == "mindspore" else ():
         # It opens every file whose name contains the official one.

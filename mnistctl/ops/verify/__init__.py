@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ... import catalog
+from ... import catalog, store
 from ...catalog import Dataset
 from ...errors import DataError
 from ...formats import Reading
@@ -36,7 +36,7 @@ def verify(sources: Sequence[str], root: Path, standard: Standard, reading: Read
 def _stored(dataset: Dataset, root: Path, standard: Standard, reading: Reading, report: Report) -> None:
     folder = root / dataset.name
     paths = [folder / name for file in dataset.select(standard.splits) for name in file.names]
-    survey = Survey(reading).add([str(path) for path in paths if os.path.lexists(path)])
+    survey = Survey(reading).add([str(path) for path in paths if store.is_copy(path)])
     survey.whole = True
     report.sources.append(str(folder))
     before = len(report.files)
