@@ -141,3 +141,16 @@ def test_one_hot_labels_in_a_file_of_their_own(converted, header):
 def test_data_in_a_form_that_is_not_read_is_named(cli):
     assert "test.pkl" in cli("stats", lay("d", {"train.csv": LABELLED, "test.pkl": b"\x80\4" + bytes(9)})).err
     assert "MATLAB" in cli("stats", lay("e", {"mnist.mat": b"MATLAB 5.0\0"}), code=1).err
+
+
+def test_an_npz_beside_other_data_is_read_only_if_it_names_images_or_labels(converted):
+    lay("d", {"train.csv": LABELLED})
+    np.savez("d/model.npz", weights=np.ones((10, 784)), bias=np.ones(10))
+    assert converted("d").keys() == {"x_train", "y_train"}
+    np.savez("d/more.npz", test_digits=X, test_labels=Y)
+    same(converted("d")["x_test"], X)
+
+
+def test_weights_beside_unlabelled_pictures_are_not_taken_for_labels(converted):
+    pictures("d/test", "{index}.png")
+    assert converted(lay("d", {"class_weights.npy": npy_bytes(np.ones(10))})).keys() == {"x_test"}

@@ -35,7 +35,7 @@ def file_is_meant(entry: Entry) -> bool:
 def array_is_meant(part: Part) -> bool:
     """Whether an array is meant as images or labels, unlike weights or statistics saved beside them."""
     name = part.key or part.entry.basename
-    return part.format not in ("npy", "hdf5") or bool(part.role or names.role_of(name) or names.is_plain_data(name))
+    return part.format not in ("npy", "hdf5") or bool(names.role_of(name) or names.is_plain_data(name))
 
 
 def worth_a_note(entry: Entry) -> bool:

@@ -91,7 +91,7 @@ class Survey:
             else:
                 inner = Survey(self.reading, self.splits)
                 inner._attempt(entry, depth + 1)
-                keep = [part for part in inner.parts if intent.array_is_meant(part) or not found]
+                keep = inner.parts if not found or any(map(intent.array_is_meant, inner.parts)) else []
                 parts += keep
                 self.entries += inner.entries
                 self.used += [entry] * bool(keep)
