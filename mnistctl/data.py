@@ -23,6 +23,7 @@ else:
     Array = Any
 
 SPLITS = ("train", "val", "test", "data")
+SMALLEST_IMAGE = 8 * 8  # values, for an item to be recognised as an image by its size alone
 BLOCK_BYTES = 1 << 20  # large enough to hide Python's overhead, small enough to stay in cache
 
 

@@ -70,6 +70,11 @@ def grey_levels(rows: Rows) -> Rows:
     return rows.map(level, dtype="uint8")
 
 
+def is_one_hot(values: Array) -> bool:
+    """Whether each row is zeros and a single 1."""
+    return bool(((values == 1).sum(axis=1) == 1).all() and np.count_nonzero(values) == len(values) and values.shape[1])
+
+
 def channels_last(rows: Rows) -> Rows:
     """The images as (height, width, channels), whichever way they are stored."""
     item = rows.item

@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from .. import limits
-from ..data import Array, Data, Rows, Split, rows_per_block
+from ..data import SMALLEST_IMAGE, Array, Data, Rows, Split, rows_per_block
 from ..errors import DataError, missing_extra
 from ..files import packing
 from ..files.entry import Entry
@@ -115,7 +115,7 @@ def read(entry: Entry, reading: Reading) -> list[Part]:
     numbers = [field for field in others if _holds_numbers(field.type) and field.name in filled]
     if image := next((field.name for field in others if _holds_pictures(field.type)), None):
         rows = picture.decode(count, partial(_pictures, entry, image))
-    elif len(numbers) >= 64:  # a data frame with a column for each pixel
+    elif len(numbers) >= SMALLEST_IMAGE:  # a data frame with a column for each pixel
         columns = [numbers[place].name for place in names.pixel_order([field.name for field in numbers])]
         rows = _rows(count, partial(_table, entry, columns))
     elif listed := next((field.name for field in others if _holds_lists(field.type)), None):

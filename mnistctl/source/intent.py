@@ -5,6 +5,7 @@ import os
 import re
 from dataclasses import replace
 
+from ..data import SMALLEST_IMAGE
 from ..errors import DataError
 from ..files.entry import Entry
 from ..formats import Part, Reading, names
@@ -48,7 +49,7 @@ def worth_a_note(entry: Entry) -> bool:
 
 
 def could_be_images(part: Part) -> bool:
-    return math.prod(part.rows.item) >= 64
+    return math.prod(part.rows.item) >= SMALLEST_IMAGE
 
 
 def has_spare_column(part: Part, reading: Reading) -> bool:

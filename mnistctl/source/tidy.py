@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from .. import idx, pixels
-from ..data import Array, Rows, raw
+from ..data import SMALLEST_IMAGE, Array, Rows, raw
 from ..errors import DataError, UsageError
 from ..files.entry import sha256
 from ..formats import Part
@@ -23,7 +23,7 @@ def images(part: Part, shape: tuple[int, ...] | None = None) -> Rows:
     side = math.isqrt(size)
     if shape and math.prod(shape) != size:
         raise UsageError(f"{part.name}: its items have {size:,} values, which --image-shape does not match")
-    if not shape and len(rows.item) == 1 and side * side == size and side >= 8:
+    if not shape and len(rows.item) == 1 and side * side == size >= SMALLEST_IMAGE:
         shape = (side, side)
     elif not shape and len(rows.item) == 3 and rows.item.count(1) == 1 != rows.item[1]:
         shape = tuple(n for n in rows.item if n != 1)
@@ -50,10 +50,8 @@ def labels(part: Part) -> Array:
         if not all(text.removeprefix("-").isdecimal() and len(text) < 16 for text in texts):
             return np.array(texts)[places]
         values = np.array(list(map(int, texts)), "float64")[places]
-    if values.ndim == 2 and values.dtype.kind in "biuf":
-        hot = values == 1
-        if (hot.sum(axis=1) == 1).all() and np.count_nonzero(values) == len(values) and values.shape[1]:
-            values = hot.argmax(axis=1).astype(pixels.narrowest(0, values.shape[1] - 1))
+    if values.ndim == 2 and values.dtype.kind in "biuf" and pixels.is_one_hot(values):
+        values = values.argmax(axis=1).astype(pixels.narrowest(0, values.shape[1] - 1))
     if values.dtype.kind not in "biuf" or values.shape[1:] not in ((), (QMNIST_COLUMNS,)):
         raise DataError(
             f"{part.name}: holds {values.dtype} of shape {values.shape}, which is neither labels nor one-hot rows",

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...data import Array
+from ... import pixels
+from ...data import SMALLEST_IMAGE, Array
 from ...errors import DataError, UsageError
 from .. import Reading, Unrelated, names
 from . import cells
 from .table import Table, is_number
 
-SMALLEST_SIDE = 8  # of an image that is recognised by its number of columns alone
 _WHICH = "say which with --label-column first, last, none, a column's number or its name"
 
 
@@ -28,8 +28,7 @@ class Plan(NamedTuple):
             return values[:, 0]
         ends = [re.search(r"\d{1,9}$", table.header[column]) for column in self.labels if table.header]
         numbers = [int(end[0]) for end in ends if end]
-        one_hot = np.isin(values, (0, 1)).all() and (values.sum(axis=1) == 1).all()
-        return values @ numbers if one_hot and len(set(numbers)) == len(self.labels) else values
+        return values @ numbers if len(set(numbers)) == len(self.labels) and pixels.is_one_hot(values) else values
 
     def describe(self, table: Table) -> str:
         said = [f"label in column {self.labels[0] + 1}" if self.labels else "no label"]
@@ -53,7 +52,7 @@ def decide(table: Table, reading: Reading) -> Plan:
     labels = [] if unlabelled else _named_labels(table, free, reading.label_column)
     free = [column for column in free if column not in (labels or ())]
     named = _named_pixels(header, free)
-    if not named and len(free) < SMALLEST_SIDE**2 and not reading.image_shape:
+    if not named and len(free) < SMALLEST_IMAGE and not reading.image_shape:
         return _labels_alone(table, labels, free)
 
     # Words at either end, and names unlike the rest, are not pixels.
@@ -103,7 +102,7 @@ def _named_pixels(header: list[str], free: list[int]) -> list[int]:
         return []
     patterns = [re.sub(r"^0\.1$|\d+", "0", header[column].lower()) for column in free]
     [(pattern, count)] = Counter(patterns).most_common(1)
-    if "0" not in pattern or (count < SMALLEST_SIDE**2 and not pattern.startswith("pix")):
+    if "0" not in pattern or (count < SMALLEST_IMAGE and not pattern.startswith("pix")):
         return []
     return [column for column, own in zip(free, patterns, strict=True) if own == pattern]
 
@@ -125,7 +124,7 @@ def _labels_alone(table: Table, labels: list[int] | None, free: list[int]) -> Pl
     if said and free and all(len({row[column] for column in free}) == 2 for row in table.sample):
         return Plan([], free, (0,))  # one-hot
     name, row = table.entry.name, table.sample[-1]
-    if any(sum(map(is_number, re.split(r"[][\s,]+", cell))) >= SMALLEST_SIDE**2 for cell in row):
+    if any(sum(map(is_number, re.split(r"[][\s,]+", cell))) >= SMALLEST_IMAGE for cell in row):
         raise DataError(f"{name}: each image is in a single cell", "save it with a column for each pixel")
     if any(cell.lower().endswith(names.PICTURES) for cell in row):
         raise Unrelated(f"{name}: a list of pictures; its labels are not used unless you {names.CLASS_FOLDERS}")
