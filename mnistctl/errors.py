@@ -5,10 +5,11 @@ class Error(Exception):
     exit_code = 1
 
     def __init__(self, message: str, hint: str = "") -> None:
-        if "@" in message:  # a URL that was given in place of a name or a path may hold a password
+        if "http" in message.lower():  # a URL that was given in place of a name or a path may hold a secret
             import re
 
             message = re.sub(r"(?i)(https?:[/\\]+)[^/\s]*@", r"\1***@", message)
+            message = re.sub(r"(?i)(https?:[/\\][^?\s]*)\?\S*[^:\s]", r"\1", message)
         super().__init__(message, hint)
         self.message = message
         self.hint = hint

@@ -330,7 +330,7 @@ def test_a_last_mirror_that_refuses_a_crowd_is_asked_again_alone(cli, serve):
 def test_a_password_stays_out_of_messages_about_the_address(cli, monkeypatch):
     assert "secret" not in cli("fetch mnist-sample --mirror me:secret@127.0.0.1:9/", code=2).err
     for command, code in (("fetch", 2), ("verify", 1), ("mirrors --mirrors-file", 2)):
-        assert "secret" not in cli(command, "http://me:secret@127.0.0.1:9/m", code=code).err
+        assert "secret" not in cli(command, "http://me:secret@127.0.0.1:9/m?token=secret", code=code).err
     monkeypatch.setenv("MNISTCTL_MIRROR", closed_port().replace("//", "//me:secret,more@"))
     said = cli("fetch mnist-sample --retries 0", code=3).err
     assert "refused" in said and "secret" not in said and "more@" not in said
