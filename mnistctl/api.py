@@ -12,7 +12,7 @@ from .errors import DataError, UsageError
 from .events import Events
 from .files import packing
 from .files.entry import Entry
-from .formats import Reading
+from .formats import ReadOptions
 from .formats import idx as idx_format
 from .ops import convert
 from .ops import fetch as fetching
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 StrPath = str | os.PathLike[str]
 
 
-class SupplyOptions(TypedDict, total=False):
+class FetchArguments(TypedDict, total=False):
     root: StrPath | None
     mirror: StrPath | Sequence[StrPath]
     mirrors_file: StrPath | None
@@ -33,7 +33,7 @@ class SupplyOptions(TypedDict, total=False):
     retries: int
 
 
-class Options(SupplyOptions, total=False):
+class Options(FetchArguments, total=False):
     label_column: str | int | None
     image_shape: Sequence[int] | None
     as_stored: bool
@@ -78,7 +78,7 @@ def _split(source: StrPath | Sequence[StrPath], split: str | None, options: Opti
     if isinstance(given.get("classes"), str):
         given["classes"] = integers(given["classes"], "classes")
     recipe = Recipe(**{name: given.pop(name) for name in Recipe._fields if name in given})
-    reading = Reading.of(_Logged(), **{name: given.pop(name) for name in Reading._fields if name in given})
+    reading = ReadOptions.of(_Logged(), **{name: given.pop(name) for name in ReadOptions._fields if name in given})
     # A path object is always a place, even if it is spelled like a dataset.
     places = [source] if isinstance(source, str | os.PathLike) else source
     sources = [place if isinstance(place, str) else os.path.abspath(place) for place in places]
@@ -86,7 +86,7 @@ def _split(source: StrPath | Sequence[StrPath], split: str | None, options: Opti
         split = "train"
     with threads.prompt():
         data = convert.prepared(
-            sources, [split] if split else [], fetching.Supply.of(**given), reading, recipe, one=True
+            sources, [split] if split else [], fetching.FetchOptions.of(**given), reading, recipe, one=True
         )
     first = data.splits[0]
     if not first.images:
@@ -123,10 +123,10 @@ def batches(
 
 
 def fetch(
-    dataset: str = catalog.DEFAULT, split: str | None = None, *, force: bool = False, **options: Unpack[SupplyOptions]
+    dataset: str = catalog.DEFAULT, split: str | None = None, *, force: bool = False, **options: Unpack[FetchArguments]
 ) -> Path:
     """Download what is missing or broken, and return the dataset's folder."""
-    supply = fetching.Supply.of(**options)
+    supply = fetching.FetchOptions.of(**options)
     fetching.fetch(catalog.get(dataset).select([split] if split else []), supply, _Logged(), force)
     return supply.root / dataset
 

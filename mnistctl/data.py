@@ -42,7 +42,7 @@ class Rows:
     dtype: str
     blocks: Callable[[], Iterator[Array]]
     # Damage often shows only at the end of a stream, so only hash-checked rows may be left half read.
-    checked: bool = False
+    verified: bool = False
 
     @classmethod
     def of(cls, array: Any) -> Rows:
@@ -116,7 +116,7 @@ class Rows:
                 first, last = np.searchsorted(indices, [start, start + len(block)])
                 if last > first:
                     yield block[indices[first:last] - start]
-                if last == len(indices) and self.checked:
+                if last == len(indices) and self.verified:
                     return
                 start += len(block)
 
@@ -135,7 +135,7 @@ class Rows:
         """Everything as one writable array. Unchecked rows take memory only as their data arrives."""
         import numpy as np
 
-        if not self.checked:
+        if not self.verified:
             grown = bytearray()
             for block in self.blocks():
                 grown += raw(block)

@@ -1,16 +1,42 @@
 """The errors that users can meet. Each says what is wrong, what to do, and how the process exits."""
 
 
+class Kind:
+    """What went wrong, for code that must tell errors apart. No code reads a message's wording.
+
+    These are plain strings, so that importing the package loads no other module.
+    """
+
+    EMPTY = "empty"
+    PLACEHOLDER = "placeholder"  # a web page, a server's error or a Git LFS pointer, in place of the data
+    CUT_SHORT = "cut-short"
+    DAMAGED = "damaged"
+    UNREADABLE = "unreadable"  # a dangling link, or no permission
+    UNRECOGNISED = "unrecognised"
+    UNSUPPORTED = "unsupported"  # it may hold data, in a form that is not read
+    NOT_DATA = "not-data"  # sound, but something else, such as a model's weights
+    AMBIGUOUS = "ambiguous"  # the user has to say what it means
+    MISMATCH = "mismatch"  # parts that do not belong together
+    WRONG_CONTENT = "wrong-content"  # not the pinned bytes
+    MISSING = "missing"
+    OVER_LIMIT = "over-limit"
+    USAGE = "usage"
+    FETCH = "fetch"
+    LOCAL = "local"
+
+
 class Error(Exception):
     exit_code = 1
+    kind = Kind.DAMAGED
 
-    def __init__(self, message: str, hint: str = "") -> None:
+    def __init__(self, message: str, hint: str = "", kind: str = "") -> None:
         if "http" in message.lower():  # a URL that was given in place of a name or a path may hold a secret
             import re
 
             message = re.sub(r"(?i)(https?:[/\\]+)[^/\s]*@", r"\1***@", message)
             message = re.sub(r"(?i)(https?:[/\\][^?\s]*)\?\S*[^:\s]", r"\1", message)
-        super().__init__(message, hint)
+        super().__init__(message, hint, kind)
+        self.kind = kind or self.kind
         self.message = message
         self.hint = hint
 
@@ -26,18 +52,21 @@ class UsageError(Error):
     """The request itself cannot be met."""
 
     exit_code = 2
+    kind = Kind.USAGE
 
 
 class FetchError(Error):
     """No mirror could deliver."""
 
     exit_code = 3
+    kind = Kind.FETCH
 
 
 class LocalError(Error):
     """This machine is in the way: a full disk, no permission, an output that exists."""
 
     exit_code = 4
+    kind = Kind.LOCAL
 
 
 def missing_extra(package: str, extra: str) -> UsageError:

@@ -2,7 +2,7 @@
 
 import math
 
-from .errors import DataError
+from .errors import DataError, Kind
 
 RANK = 32
 ITEMS = 100_000_000
@@ -20,6 +20,7 @@ def exceeded(name: str, what: str, limit: int) -> DataError:
     return DataError(
         f"{name}: {what}, and the limit is {limit:,}",
         "no real dataset comes near this limit, so the file is probably damaged: get it again",
+        Kind.OVER_LIMIT,
     )
 
 

@@ -19,7 +19,7 @@ with atheris.instrument_imports(include=["mnistctl"]):
     from mnistctl.errors import Error
     from mnistctl.events import Events
     from mnistctl.files.entry import Entry
-    from mnistctl.formats import Reading, csv, idx
+    from mnistctl.formats import ReadOptions, csv, idx
     from mnistctl.source import tidy
 
 SHAPES = (None, (2, 2), (1, 3), None)
@@ -31,7 +31,7 @@ def read(data):
     choice, body = data[0] if data else 0, data[1:]
     name = "labels.csv" if choice & 32 else "train.csv"
     entry = Entry(name, name, len(body), lambda: io.BufferedReader(io.BytesIO(body)))
-    reading = Reading(Events(), COLUMNS[choice >> 1 & 3], SHAPES[choice >> 3 & 3])
+    reading = ReadOptions(Events(), COLUMNS[choice >> 1 & 3], SHAPES[choice >> 3 & 3])
     with suppress(Error):
         for part in (csv if choice & 1 else idx).read(entry, reading):
             assert part.rows.read().shape == part.rows.shape

@@ -87,7 +87,7 @@ def test_a_sheet_holds_the_pixels(cli):
 def test_list_says_what_is_stored(cli):
     cli("fetch mnist-sample")
     rows = cli("list --json").json["datasets"]
-    assert len(rows) == 13 and [row["name"] for row in rows if row["stored"]] == ["mnist-sample"]
+    assert len(rows) == 26 and [row["name"] for row in rows if row["stored"]] == ["mnist-sample"]
     assert "CC BY-SA 3.0" in cli("list").out
 
 

@@ -9,17 +9,20 @@ from helpers import PROJECT
 LAYERS = [
     ["__main__"],
     ["cli", "api"],
+    ["training"],
+    ["export"],
     ["ops"],
-    ["download", "source"],
+    ["download", "source", "prepare"],
     ["store", "formats"],
     ["files", "catalog", "pixels"],
-    ["idx"],
+    ["idx", "layout"],
     ["data"],
     ["limits", "threads", "events"],
     ["errors", "__version__"],
+    ["redact"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
-OWNERS = {"click": "cli", "rich": "cli", "tqdm": "cli", "requests": "download", "h5py": "formats", "pyarrow": "formats"}
+OWNERS = {"click": "cli", "rich": "cli", "tqdm": "cli", "requests": "download", "h5py": "formats"}
 
 
 def imports(path):

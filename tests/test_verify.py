@@ -127,8 +127,10 @@ def test_a_checksum_file_may_list_an_npz_or_be_wrong(cli):
 def test_the_catalog_is_consistent():
     listed = catalog.checksums.read(catalog.shipped("checksums.sha256"))
     files = [file for dataset in catalog.datasets().values() for file in dataset.files]
-    assert listed == {f"{f.dataset}/{name}": digest for f in files for name, digest in f.names.items() if digest}
-    assert all(f.unpacked_size == 16 + 784 * f.items for f in files if f.role == "images")
+    pinned = {f"{f.dataset}/{name}": digest for f in files for name, digest in f.names.items() if digest}
+    assert listed == pinned | {f"{f.dataset}/{member.name}": member.sha256 for f in files for member in f.members}
+    for file in (file for file in files if "idx3" in file.name):
+        assert file.unpacked_size == 16 + 784 * catalog.get(file.dataset).counts[file.slots[0].split]
     assert [file.unpacked_name for file in catalog.get("mnist").files] == list(NAMES.values())
     assert list(catalog.get("emnist-letters").classes) == list(range(1, 27))
 

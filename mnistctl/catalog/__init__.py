@@ -1,19 +1,24 @@
-"""The known datasets and their pinned files, read from datasets.json and checksums.sha256.
+"""The built-in datasets, from datasets.json and checksums.sha256, and users' dataset files.
 
-Every command reads these, and TOML would add a tenth to the time of the quick ones.
+Both have one schema. The built-in ones are JSON because every command reads them, and TOML would
+add a tenth to the time of the quick commands.
 """
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from ..errors import UsageError
-from . import checksums
+from . import checksums, schema
+from .dataset import Dataset, File
+
+__all__ = ["Dataset", "File"]
 
 HERE = Path(__file__).parent
 DEFAULT = "mnist"
+_BUILT_IN_KEYS = ("listed", "withdrawn", "loaders", "loader_arguments")
 
 
 def shipped(name: str) -> Path:
@@ -21,87 +26,76 @@ def shipped(name: str) -> Path:
     return HERE / name if (HERE / name).exists() else HERE.parent.parent / name
 
 
-class File(NamedTuple):
-    dataset: str
-    split: str
-    role: str
-    items: int
-    name: str
-    sha256: str
-    unpacked_sha256: str | None
-    unpacked_size: int
-    size: int | None = None  # where nobody has published it
-
-    @property
-    def unpacked_name(self) -> str:
-        return _unpacked(self.name)
-
-    @property
-    def names(self) -> dict[str, str | None]:
-        """The names that it may have in a root, packed first, each with its hash if known."""
-        return {self.name: self.sha256, self.unpacked_name: self.unpacked_sha256}
-
-    @property
-    def path(self) -> str:
-        return f"{self.dataset}/{self.name}"
-
-    def __str__(self) -> str:
-        return f"{self.dataset}'s {self.split} {self.role}"
+def _built_in(name: str, table: dict[str, Any], sums: Mapping[str, str]) -> Dataset:
+    """The hashes are kept apart, in a file that `sha256sum -c` can read."""
+    for file, pin in table["files"].items():
+        pin["sha256"] = sums[f"{name}/{file}"]
+        if unpacked := sums.get(f"{name}/{schema.unpacked_name(file)}"):
+            pin["unpacked_sha256"] = unpacked
+        for member, own in pin.get("members", {}).items():
+            own["sha256"] = sums[f"{name}/{member}"]
+    extras = {key: table.pop(key) for key in _BUILT_IN_KEYS if key in table}
+    return schema.parse(table, name)._replace(**extras)
 
 
-class Dataset(NamedTuple):
-    name: str
-    title: str
-    classes: dict[int, str]
-    licence: str
-    credit: str
-    files: tuple[File, ...]
-    loaders: dict[str, str] = {}  # noqa: RUF012  (each framework's name for its loader)
-    loader_arguments: str = ""
-    transposed: bool = False
-    withdrawn: Collection[str] = ()  # the hashes of a release that its authors took back
-    listed: bool = True  # not so the one file that Keras accepts, which only `export` uses
-
-    def select(self, splits: Collection[str] = ()) -> list[File]:
-        """The files of these splits, or all of them."""
-        known = list(dict.fromkeys(file.split for file in self.files))
-        for split in splits:
-            if split not in known:
-                raise UsageError(f"{self.name} has no {split} split", f"it has: {', '.join(known)}")
-        return [file for file in self.files if not splits or file.split in splits]
+@cache
+def _tables() -> dict[str, Any]:
+    tables: dict[str, Any] = json.loads((HERE / "datasets.json").read_bytes())
+    return tables
 
 
-def _unpacked(name: str) -> str:
-    return name.removesuffix(".gz").removesuffix(".xz")
+@cache
+def _sums() -> dict[str, str]:
+    return checksums.read(shipped("checksums.sha256"))
+
+
+@cache
+def _get_built_in(name: str) -> Dataset:
+    return _built_in(name, _tables()[name], _sums())
 
 
 @cache
 def datasets() -> dict[str, Dataset]:
-    sums = checksums.read(shipped("checksums.sha256"))
-    found = {}
-    for name, table in json.loads((HERE / "datasets.json").read_bytes()).items():
-        table["classes"] = dict(enumerate(table["classes"], table.pop("first_label", 0)))
-        table["files"] = tuple(
-            File(
-                name,
-                sha256=sums[f"{name}/{file['name']}"],
-                unpacked_sha256=sums.get(f"{name}/{_unpacked(file['name'])}"),
-                **file,
-            )
-            for file in table["files"]
-        )
-        found[name] = Dataset(name, **table)
-    return found
+    """The built-in datasets, by name."""
+    return {name: _get_built_in(name) for name in _tables()}
 
 
 def listed() -> list[Dataset]:
     return [dataset for dataset in datasets().values() if dataset.listed]
 
 
-def get(name: str) -> Dataset:
-    if name not in datasets():
-        raise UsageError(f"there is no dataset called {name}", suggest(name) or "see: mnistctl list")
-    return datasets()[name]
+def is_dataset(word: str) -> bool:
+    """Whether a word is a built-in dataset's name or the path of a dataset file."""
+    return word in _tables() or word.lower().endswith(".toml")
+
+
+def get(word: str) -> Dataset:
+    """The built-in dataset of this name, or the dataset file at this path."""
+    if word in _tables():
+        return _get_built_in(word)
+    if is_dataset(word):
+        return _load(Path(word))
+    raise UsageError(f"there is no dataset called {word}", suggest(word) or "see: mnistctl list")
+
+
+def _load(path: Path) -> Dataset:
+    import tomllib
+
+    try:
+        table = tomllib.loads(checksums.read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: not valid TOML: {error}", "correct that line") from None
+    dataset = schema.parse(table, path.stem, path)
+    if is_built_in(dataset.name):
+        raise UsageError(f"{path}: {dataset.name} is a built-in dataset's name", 'set another with name = "..."')
+    if not dataset.bindings:
+        raise UsageError(f"{path}: declares no images or labels", 'add a table such as [train], with images = "FILE"')
+    return dataset
+
+
+def is_built_in(name: str) -> bool:
+    """Case is ignored, because it is on many disks."""
+    return name.casefold() in _tables()
 
 
 def suggest(name: str) -> str:

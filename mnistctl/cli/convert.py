@@ -53,13 +53,13 @@ def command(console: Console, sources: tuple[str, ...], splits: list[str], outpu
     """
     from ..errors import UsageError
     from ..files.output import Output
-    from ..formats import Writing
+    from ..formats import WriteOptions
     from ..ops.convert import choose_format, convert
 
     if console.json and output == "-":
         raise UsageError("--json and -o - would both write to standard output", "leave one out")
     name = choose_format(output, given["format"])
-    writing = Writing(name, Output(output, given["force"]), not given["no_compress"], not given["no_header"])
+    writing = WriteOptions(name, Output(output, given["force"]), not given["no_compress"], not given["no_header"])
     supply, reading = options.supply(given), options.reading(given, console)
     data = convert(sources, splits, supply, reading, options.recipe(given), writing)
     arrays = {key: {"shape": rows.shape, "dtype": rows.dtype} for key, rows in data.arrays()}

@@ -38,7 +38,7 @@ def command(console: Console, datasets: tuple[str, ...], cache_key: bool, **give
             {
                 "name": dataset.name,
                 "title": dataset.title,
-                "splits": {file.split: file.items for file in dataset.files},
+                "splits": dataset.counts,
                 "classes": dataset.classes,
                 "size": sum(sizes) if all(sizes) else None,
                 "unpacked_size": sum(file.unpacked_size for file in dataset.files),

@@ -10,8 +10,8 @@ import click
 from .console import Console
 
 if TYPE_CHECKING:
-    from ..formats import Reading
-    from ..ops.fetch import Supply
+    from ..formats import ReadOptions
+    from ..ops.fetch import FetchOptions
     from ..ops.recipe import Recipe
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -111,16 +111,16 @@ def _pick(given: Given, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: given[name] for name in names if given.get(name) is not None}
 
 
-def supply(given: Given) -> Supply:
-    from ..ops.fetch import Supply
+def supply(given: Given) -> FetchOptions:
+    from ..ops.fetch import FetchOptions
 
-    return Supply.of(**_pick(given, ("root", "mirror", "mirrors_file", "offline", "timeout", "retries")))
+    return FetchOptions.of(**_pick(given, ("root", "mirror", "mirrors_file", "offline", "timeout", "retries")))
 
 
-def reading(given: Given, console: Console) -> Reading:
-    from ..formats import Reading
+def reading(given: Given, console: Console) -> ReadOptions:
+    from ..formats import ReadOptions
 
-    return Reading.of(console, **_pick(given, Reading._fields))
+    return ReadOptions.of(console, **_pick(given, ReadOptions._fields))
 
 
 def recipe(given: Given) -> Recipe:

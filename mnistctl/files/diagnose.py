@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from .. import idx
-from ..errors import DataError
+from ..errors import DataError, Kind
 
 ARCHIVES = ("zip", "tar")
 _MAGIC = {
@@ -84,9 +84,10 @@ def impostor(head: bytes) -> tuple[str, str] | None:
 def not_data(name: str, head: bytes, layers: Sequence[str]) -> DataError:
     if not head:
         what = f"a sound {layers[-1]} with nothing in it" if layers else "empty"
-        return DataError(f"{name}: {what}", idx.AGAIN)
+        return DataError(f"{name}: {what}", idx.AGAIN, Kind.EMPTY)
     if known := impostor(head):
-        return DataError(f"{name}: {known[0]}", known[1])
+        stands_in = known[0].startswith(("a Git", "a git", "a web", "a server", "JSON"))
+        return DataError(f"{name}: {known[0]}", known[1], Kind.PLACEHOLDER if stands_in else Kind.UNSUPPORTED)
     if (other := kind(head)) not in (None, "csv"):
         return DataError(f"{name}: a {other} file, not IDX", "mnistctl.load and mnistctl convert read it")
     if re.fullmatch(rb"[\t\n\r -~]+", head[:80]):

@@ -46,11 +46,12 @@ def by_suffix(place: str) -> str | None:
     return next((name for name, known in FORMATS.items() if place.lower().endswith(known.suffixes)), None)
 
 
-class Reading(NamedTuple):
+class ReadOptions(NamedTuple):
     events: Events = Events()
     label_column: str | None = None
     image_shape: tuple[int, ...] | None = None
     as_stored: bool = False
+    mixed_sizes: bool = False  # pictures may come in blocks of differing shapes, which the caller makes alike
 
     @classmethod
     def of(
@@ -59,7 +60,7 @@ class Reading(NamedTuple):
         label_column: str | int | None = None,
         image_shape: str | Sequence[int] | None = None,
         as_stored: bool = False,
-    ) -> Reading:
+    ) -> ReadOptions:
         """From options, as either interface gives them."""
         sizes = re.split("[xX,]", image_shape) if isinstance(image_shape, str) else image_shape or ()
         if not all(re.fullmatch("[1-9][0-9]{0,8}", str(size).strip()) for size in sizes):
@@ -68,7 +69,7 @@ class Reading(NamedTuple):
         return cls(events, column, tuple(map(int, sizes)) or None, as_stored)
 
 
-class Writing(NamedTuple):
+class WriteOptions(NamedTuple):
     format: str
     output: Output
     compress: bool = True
@@ -103,7 +104,9 @@ class Unrelated(DataError):
     """A sound file that holds something else. In a folder it is passed over."""
 
 
-def per_split(data: Data, writing: Writing, write: Callable[[Split, IO[bytes]], None], binary: bool = True) -> None:
+def per_split(
+    data: Data, writing: WriteOptions, write: Callable[[Split, IO[bytes]], None], binary: bool = True
+) -> None:
     """Write a format that has a file for each split."""
     name, output = writing.format, writing.output
     if not writing.one_file:

@@ -17,7 +17,7 @@ from ..files import packing
 from ..files.entry import Entry
 from ..idx import AGAIN
 from ..threads import parallel_map
-from . import Part, Reading, Writing
+from . import Part, ReadOptions, WriteOptions
 
 CHUNK_BYTES = 1 << 19  # fits HDF5's default chunk cache, so that reading one item at a time stays fast
 MOST_NAMES = 4000  # an attribute holds 64 kB
@@ -75,7 +75,7 @@ def _inflate(shape: tuple[int, ...], dtype: np.dtype[Any], chunk: tuple[int, int
     return np.frombuffer(data, dtype).reshape(shape)[:items]
 
 
-def read(entry: Entry, reading: Reading) -> list[Part]:
+def read(entry: Entry, reading: ReadOptions) -> list[Part]:
     entry = packing.seekable(entry)
     parts = []
     with _opened(entry) as file:
@@ -119,7 +119,7 @@ def _created(path: Path) -> Iterator[Any]:
         raise cause from None
 
 
-def write(data: Data, writing: Writing) -> None:
+def write(data: Data, writing: WriteOptions) -> None:
     if writing.output.is_stream:
         raise UsageError("HDF5 cannot be written to a pipe", "give -o a file, or use -f npz")
     with writing.output.file() as path, _created(path) as file:

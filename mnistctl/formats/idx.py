@@ -11,7 +11,7 @@ from ..data import Array, Data, Rows
 from ..files import diagnose, packing
 from ..files.entry import Entry
 from ..threads import ReadAhead
-from . import Part, Reading, Writing
+from . import Part, ReadOptions, WriteOptions
 
 HEAD_START = 32 << 20
 
@@ -26,7 +26,7 @@ def header(entry: Entry) -> idx.Header:
     return found
 
 
-def read(entry: Entry, reading: Reading | None = None) -> list[Part]:
+def read(entry: Entry, reading: ReadOptions | None = None) -> list[Part]:
     found = header(entry)
     started: list[ReadAhead[bytes]] = []
 
@@ -70,7 +70,7 @@ def _name(data: Data, split: str, role: str, rows: Rows) -> str:
     return official.unpacked_name if rows.item else official.unpacked_name.replace("idx2-int", "idx1-ubyte")
 
 
-def write(data: Data, writing: Writing) -> None:
+def write(data: Data, writing: WriteOptions) -> None:
     from ..files.output import write as write_file
 
     with writing.output.folder() as folder:

@@ -16,7 +16,7 @@ from ..files import output as files
 from ..files import packing
 from ..files.entry import Bytes, Entry
 from ..threads import ReadAhead
-from . import Part, Reading, Unrelated, Writing
+from . import Part, ReadOptions, Unrelated, WriteOptions
 
 
 def _header(stream: IO[bytes], name: str) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
@@ -40,7 +40,7 @@ def _header(stream: IO[bytes], name: str) -> tuple[tuple[int, ...], bool, np.dty
     return shape, fortran and len(shape) > 1, dtype
 
 
-def read(entry: Entry, reading: Reading) -> list[Part]:
+def read(entry: Entry, reading: ReadOptions) -> list[Part]:
     with packing.unpacked(entry) as (stream, _):
         shape, fortran, dtype = _header(stream, entry.name)
     native = dtype.newbyteorder("=")
@@ -75,7 +75,7 @@ def encode(rows: Rows) -> Iterator[Bytes]:
     yield from map(raw, rows.blocks())
 
 
-def write(data: Data, writing: Writing) -> None:
+def write(data: Data, writing: WriteOptions) -> None:
     arrays = data.arrays()
     if not writing.one_file:
         with writing.output.folder() as folder:

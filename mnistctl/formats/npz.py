@@ -6,10 +6,10 @@ from isal import isal_zlib
 
 from ..data import Data
 from ..files import packing
-from . import Writing, npy
+from . import WriteOptions, npy
 
 
-def write(data: Data, writing: Writing) -> None:
+def write(data: Data, writing: WriteOptions) -> None:
     with writing.output.stream() as stream, zipfile.ZipFile(stream, "w") as archive:
         for key, rows in data.arrays():
             info = zipfile.ZipInfo(f"{key}.npy")  # dated 1980, so that the bytes never depend on the day

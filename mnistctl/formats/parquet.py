@@ -15,7 +15,7 @@ from ..errors import DataError, missing_extra
 from ..files import packing
 from ..files.entry import Entry
 from ..idx import AGAIN
-from . import Part, Reading, Unrelated, Writing, names, per_split, picture
+from . import Part, ReadOptions, Unrelated, WriteOptions, names, per_split, picture
 
 try:
     import pyarrow as pa
@@ -95,7 +95,7 @@ def _holds_pictures(kind: Any) -> bool:
     return bool(pa.types.is_binary(kind) or pa.types.is_large_binary(kind))
 
 
-def read(entry: Entry, reading: Reading) -> list[Part]:
+def read(entry: Entry, reading: ReadOptions) -> list[Part]:
     entry = packing.seekable(entry)
     with _opened(entry) as file:
         schema, count = file.schema_arrow, file.metadata.num_rows
@@ -156,5 +156,5 @@ def _write(data: Data, split: Split, stream: IO[bytes]) -> None:
             start += step
 
 
-def write(data: Data, writing: Writing) -> None:
+def write(data: Data, writing: WriteOptions) -> None:
     per_split(data, writing, partial(_write, data))

@@ -10,7 +10,7 @@ import numpy as np
 from ..data import Data, Rows
 from ..errors import DataError
 from ..files.entry import Entry
-from . import Part, Reading, Writing, names, picture
+from . import Part, ReadOptions, WriteOptions, names, picture
 
 Folders = tuple[str, ...]
 
@@ -52,7 +52,7 @@ def _ordered(members: list[tuple[Entry, str]]) -> list[tuple[Entry, str]]:
     return sorted(members, key=lambda member: member[0].inner)
 
 
-def read_tree(top: Entry, entries: Sequence[Entry], reading: Reading) -> list[Part]:
+def read_tree(top: Entry, entries: Sequence[Entry], reading: ReadOptions) -> list[Part]:
     groups: dict[str, list[tuple[Entry, Folders]]] = {}
     paths = [tuple(entry.inner.split("/")[:-1]) for entry in entries]
     below = _splits(set(paths))
@@ -81,7 +81,7 @@ def read_tree(top: Entry, entries: Sequence[Entry], reading: Reading) -> list[Pa
     return parts
 
 
-def write(data: Data, writing: Writing) -> None:
+def write(data: Data, writing: WriteOptions) -> None:
     # ImageFolder numbers classes in the order of their names, so 2 must sort before 10.
     digits = len(str(data.label_count() - 1))
     with writing.output.folder(whole=[split.name for split in data.splits]) as folder:

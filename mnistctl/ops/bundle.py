@@ -11,7 +11,7 @@ from ..events import Events
 from ..files import packing
 from ..files.entry import Entry
 from ..files.output import Output
-from .fetch import Supply, fetch
+from .fetch import FetchOptions, fetch
 
 
 def _text(name: str, text: bytes) -> Entry:
@@ -23,7 +23,7 @@ def _notice(dataset: Dataset) -> bytes:
 
 
 def bundle(
-    datasets: Sequence[Dataset], splits: Collection[str], supply: Supply, output: Output, events: Events
+    datasets: Sequence[Dataset], splits: Collection[str], supply: FetchOptions, output: Output, events: Events
 ) -> None:
     datasets = sorted({dataset.name: dataset for dataset in datasets}.values())
     files = [file for dataset in datasets for file in dataset.select(splits)]

@@ -7,14 +7,19 @@ from dataclasses import replace
 from .. import formats, idx
 from ..data import Data
 from ..errors import UsageError
-from ..formats import FORMATS, Reading, Writing, names
-from .fetch import Supply
+from ..formats import FORMATS, ReadOptions, WriteOptions, names
+from .fetch import FetchOptions
 from .read import read
 from .recipe import Recipe
 
 
 def prepared(
-    sources: Sequence[str], splits: Collection[str], supply: Supply, reading: Reading, recipe: Recipe, one: bool = False
+    sources: Sequence[str],
+    splits: Collection[str],
+    supply: FetchOptions,
+    reading: ReadOptions,
+    recipe: Recipe,
+    one: bool = False,
 ) -> Data:
     """With no `splits`, all of them; or, if `one` is set, just the first."""
     recipe.check()
@@ -58,7 +63,12 @@ def _check_pair(name: str, recipe: Recipe) -> None:
 
 
 def convert(
-    sources: Sequence[str], splits: Collection[str], supply: Supply, reading: Reading, recipe: Recipe, writing: Writing
+    sources: Sequence[str],
+    splits: Collection[str],
+    supply: FetchOptions,
+    reading: ReadOptions,
+    recipe: Recipe,
+    writing: WriteOptions,
 ) -> Data:
     """Write the prepared data and return it."""
     name, output = writing.format, writing.output

@@ -15,7 +15,7 @@ from ..events import Events
 from ..files import output as files
 from ..files import packing
 from ..files.entry import Bytes, Entry, Shared
-from .fetch import Supply, fetch
+from .fetch import FetchOptions, fetch
 
 KERAS_FILE = "mnist-keras"
 
@@ -35,7 +35,7 @@ class _Export:
     dataset: Dataset
     loader: str
     place: str | None
-    supply: Supply
+    supply: FetchOptions
     events: Events
 
     def stored(self, files: Iterable[File] = ()) -> dict[File, Entry]:
@@ -126,7 +126,7 @@ FRAMEWORKS = {"keras": _keras, "torchvision": _torchvision, "mindspore": _mindsp
 
 
 def export(
-    framework: str, dataset: Dataset, place: str | None, force: bool, supply: Supply, events: Events
+    framework: str, dataset: Dataset, place: str | None, force: bool, supply: FetchOptions, events: Events
 ) -> Exported:
     if framework not in dataset.loaders:
         loadable = [other.name for other in catalog.listed() if framework in other.loaders]

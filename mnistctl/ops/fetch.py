@@ -15,7 +15,7 @@ from ..events import Events
 from ..store import State
 
 
-class Supply(NamedTuple):
+class FetchOptions(NamedTuple):
     """Where datasets are kept, and where they may come from."""
 
     root: Path
@@ -34,7 +34,7 @@ class Supply(NamedTuple):
         offline: bool = False,
         timeout: float = TIMEOUT,
         retries: int = RETRIES,
-    ) -> "Supply":
+    ) -> "FetchOptions":
         """From options, with the environment's variables for those not given."""
         env = os.environ.get
         given = [mirror] if isinstance(mirror, str | os.PathLike) else mirror
@@ -52,7 +52,7 @@ def _listed(text: str) -> list[str]:
     return list(filter(None, re.split(separator, text)))
 
 
-def fetch(files: Sequence[File], supply: Supply, events: Events, force: bool = False) -> Outcome:
+def fetch(files: Sequence[File], supply: FetchOptions, events: Events, force: bool = False) -> Outcome:
     """Store these files. If they are there already, this takes no network, no lock and no write."""
     outcome = Outcome()
     if _lacking(files, supply.root, outcome, events, force):
@@ -95,7 +95,7 @@ def _lacking(files: Sequence[File], root: Path, outcome: Outcome, events: Events
     return [file for file in files if file not in outcome.stored]
 
 
-def _obtain(files: Sequence[File], supply: Supply, outcome: Outcome, events: Events) -> None:
+def _obtain(files: Sequence[File], supply: FetchOptions, outcome: Outcome, events: Events) -> None:
     from ..catalog import mirrors
     from ..download import local
 
@@ -117,7 +117,7 @@ def _obtain(files: Sequence[File], supply: Supply, outcome: Outcome, events: Eve
         Download(supply.root, outcome, events, supply.timeout, supply.retries).run(chosen, files)
 
 
-def _failure(files: Sequence[File], outcome: Outcome, supply: Supply) -> Error:
+def _failure(files: Sequence[File], outcome: Outcome, supply: FetchOptions) -> Error:
     datasets = " ".join(dict.fromkeys(file.dataset for file in files))
     faults: dict[str, dict[str, File]] = {}  # for each mirror, each reason and the first file that had it
     for (mirror, file), reason in outcome.faults.items():

@@ -107,7 +107,7 @@ def _present(split: Split, indices: Array | slice = slice(None)) -> set[int]:
 
 def _white(data: Data, events: Events) -> int | None:
     """Judged on the whole source, since a dark selection could pass for pixels on the 0-1 scale."""
-    ranges = {s.name: (0, 255) if s.images.checked else pixels.extent(s.images) for s in data.splits if s.images}
+    ranges = {s.name: (0, 255) if s.images.verified else pixels.extent(s.images) for s in data.splits if s.images}
     low, high = (pick([0, *(end for ends in ranges.values() for end in ends)]) for pick in (min, max))
     white = pixels.white(low, high)
     for split in data.splits if white == 255 else ():

@@ -6,8 +6,8 @@ from dataclasses import replace
 from .. import catalog, source
 from ..data import Data
 from ..errors import UsageError
-from ..formats import Reading
-from .fetch import Supply, fetch
+from ..formats import ReadOptions
+from .fetch import FetchOptions, fetch
 
 
 def stored_name(sources: Sequence[str]) -> str | None:
@@ -22,7 +22,11 @@ def stored_name(sources: Sequence[str]) -> str | None:
 
 
 def read(
-    sources: Sequence[str], supply: Supply, reading: Reading, splits: Collection[str] = (), also: Collection[str] = ()
+    sources: Sequence[str],
+    supply: FetchOptions,
+    reading: ReadOptions,
+    splits: Collection[str] = (),
+    also: Collection[str] = (),
 ) -> Data:
     """Open `splits`, and those in `also` that the source has. With neither, open all."""
     wanted = {*splits, *also}

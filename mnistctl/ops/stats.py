@@ -43,13 +43,13 @@ def describe(data: Data, duplicates: bool, events: Events) -> Stats:
         if split.images and split.count:
             rows = split.images.watched(f"reading {split.name}", events)
             digest, found = hashlib.sha256(idx.Header("uint8", rows.shape).pack()), bytearray()
-            if official and not rows.checked:
+            if official and not rows.verified:
                 rows = _tapped(rows, digest.update)
             if duplicates:
                 rows = _tapped(rows, partial(_fingerprint, found, data))
             summary = pixels.summarise(rows)
             bins = _histogram(split.images, summary)
-            official = official and (rows.checked or bool(catalog.by_hash(digest.hexdigest())))
+            official = official and (rows.verified or bool(catalog.by_hash(digest.hexdigest())))
             if duplicates:
                 prints[split.name] = np.frombuffer(found, "S16")
         repeats = split.count - len(np.unique(prints[split.name])) if split.name in prints else None

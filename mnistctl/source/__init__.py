@@ -9,10 +9,10 @@ from ..catalog import File
 from ..data import Data
 from ..errors import UsageError
 from ..files.entry import Entry
-from ..formats import Part, Reading, idx
+from ..formats import Part, ReadOptions, idx
 
 
-def open_stored(folder: Path, stored: Mapping[File, Path], reading: Reading) -> Data:
+def open_stored(folder: Path, stored: Mapping[File, Path], reading: ReadOptions) -> Data:
     """Files of a root, whose hashes were just checked."""
     parts, pinned = [], {}
     for file, path in stored.items():
@@ -21,7 +21,7 @@ def open_stored(folder: Path, stored: Mapping[File, Path], reading: Reading) -> 
     return _open(str(folder), parts, pinned, reading, [part.entry for part in parts])
 
 
-def open_places(places: Sequence[str], splits: Collection[str], reading: Reading) -> Data:
+def open_places(places: Sequence[str], splits: Collection[str], reading: ReadOptions) -> Data:
     """The data in folders, archives and files. Splits other than `splits` may be left out."""
     from .survey import Survey
 
@@ -47,11 +47,11 @@ def _pinned(part: Part) -> File | None:
     return catalog.by_hash(part.entry.sha256()) if part.format == "idx" and part.entry.size in sizes else None
 
 
-def _open(source: str, parts: list[Part], pinned: dict[str, File], reading: Reading, entries: list[Entry]) -> Data:
+def _open(source: str, parts: list[Part], pinned: dict[str, File], reading: ReadOptions, entries: list[Entry]) -> Data:
     if first := next((part for part in parts if part.role == "images"), None):
         first.start()
     from .pair import pair  # imports NumPy, while that part inflates
 
-    parts = [replace(part, rows=replace(part.rows, checked=part.name in pinned)) for part in parts]
+    parts = [replace(part, rows=replace(part.rows, verified=part.name in pinned)) for part in parts]
     data = pair(source, parts, pinned, reading)
     return replace(data, paths=frozenset(entry.path for entry in entries if entry.path))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..data import SMALLEST_IMAGE
 from ..errors import DataError
 from ..files.entry import Entry
-from ..formats import Part, Reading, names
+from ..formats import Part, ReadOptions, names
 
 
 def is_picture(entry: Entry) -> bool:
@@ -52,7 +52,7 @@ def could_be_images(part: Part) -> bool:
     return math.prod(part.rows.item) >= SMALLEST_IMAGE
 
 
-def has_spare_column(part: Part, reading: Reading) -> bool:
+def has_spare_column(part: Part, reading: ReadOptions) -> bool:
     """Whether it is an array of flat images with one value more, as `np.c_[labels, pixels]` makes."""
     if part.format not in ("npy", "hdf5", "parquet") or len(part.rows.item) != 1 or not could_be_images(part):
         return False
@@ -60,7 +60,7 @@ def has_spare_column(part: Part, reading: Reading) -> bool:
     return size == math.prod(reading.image_shape or (math.isqrt(size),) * 2)
 
 
-def without_label_column(part: Part, reading: Reading) -> list[Part]:
+def without_label_column(part: Part, reading: ReadOptions) -> list[Part]:
     """The pixels and the labels of such an array, if `--label-column` says at which end they are."""
     if reading.label_column not in ("first", "last") or not has_spare_column(part, reading):
         return [part]

@@ -6,7 +6,7 @@ from .. import catalog
 from ..catalog import Dataset, File
 from ..data import SPLITS, Array, Data, Split
 from ..errors import DataError
-from ..formats import Part, Reading, names
+from ..formats import Part, ReadOptions, names
 from . import intent, places, tidy
 
 
@@ -31,7 +31,7 @@ def _sideways(part: Part, pinned: File | None) -> Dataset | None:
     return dataset if dataset and dataset.transposed else None
 
 
-def pair(source: str, parts: Sequence[Part], pinned: Mapping[str, File], reading: Reading) -> Data:
+def pair(source: str, parts: Sequence[Part], pinned: Mapping[str, File], reading: ReadOptions) -> Data:
     """`pinned` gives the official file that a part is known to be, by the part's name."""
     chosen = {place: _choose(group, pinned) for place, group in places.group(parts).items()}
     labels = {split: tidy.labels(part) for (split, role), part in chosen.items() if role == "labels"}
@@ -67,7 +67,7 @@ def pair(source: str, parts: Sequence[Part], pinned: Mapping[str, File], reading
     return Data(source, tuple(splits), dataset, classes, sideways if reading.as_stored else None)
 
 
-def _classes(labels: Array | None, reading: Reading) -> Array | None:
+def _classes(labels: Array | None, reading: ReadOptions) -> Array | None:
     if labels is None or labels.ndim == 1 or reading.as_stored:
         return labels
     return tidy.narrow(labels[:, 0])

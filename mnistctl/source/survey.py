@@ -15,7 +15,7 @@ from ..data import Rows
 from ..errors import DataError, UsageError
 from ..files import diagnose, packing, walk
 from ..files.entry import Entry
-from ..formats import Part, Reading, Unrelated, names
+from ..formats import Part, ReadOptions, Unrelated, names
 from . import intent
 
 Failure = tuple[Entry, DataError]
@@ -24,7 +24,7 @@ FIGURES = 20  # from this many on, pictures beside other data are taken for data
 
 @dataclass
 class Survey:
-    reading: Reading
+    reading: ReadOptions
     splits: Collection[str] = ()  # files that are named for other splits are not read
     parts: list[Part] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)

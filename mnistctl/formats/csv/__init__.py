@@ -12,11 +12,11 @@ import numpy as np
 from ... import limits, pixels
 from ...data import Array, Data, Rows, raw
 from ...files.entry import Entry, Shared
-from .. import Part, Reading, Unrelated, Writing, per_split
+from .. import Part, ReadOptions, Unrelated, WriteOptions, per_split
 from . import cells, columns, table, text
 
 
-def read(entry: Entry, reading: Reading) -> list[Part]:
+def read(entry: Entry, reading: ReadOptions) -> list[Part]:
     """Parse the file once. Its length and type are known only at the end, so pixels are spooled."""
     found = table.find(entry)
     plan = columns.decide(found, reading)
@@ -63,6 +63,6 @@ def read(entry: Entry, reading: Reading) -> list[Part]:
     return parts
 
 
-def write(data: Data, writing: Writing) -> None:
+def write(data: Data, writing: WriteOptions) -> None:
     gzip = writing.output.place.lower().endswith(".csv.gz")
     per_split(data, writing, partial(text.write, header=writing.header, gzip=gzip), binary=gzip)

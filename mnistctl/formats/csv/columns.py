@@ -10,7 +10,7 @@ import numpy as np
 from ... import pixels
 from ...data import SMALLEST_IMAGE, Array
 from ...errors import DataError, UsageError
-from .. import Reading, Unrelated, names
+from .. import ReadOptions, Unrelated, names
 from . import cells
 from .table import Table, is_number
 
@@ -41,7 +41,7 @@ class Plan(NamedTuple):
         return ", ".join(said)
 
 
-def decide(table: Table, reading: Reading) -> Plan:
+def decide(table: Table, reading: ReadOptions) -> Plan:
     name, header = table.entry.name, table.header
     free = [c for c in range(table.width) if any(row[c] for row in table.sample)]
     if header:

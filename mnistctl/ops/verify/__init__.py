@@ -7,14 +7,14 @@ from pathlib import Path
 from ... import catalog, store
 from ...catalog import Dataset
 from ...errors import DataError
-from ...formats import Reading
+from ...formats import ReadOptions
 from ...source import no_such_split
 from ...source.survey import Survey
 from . import single, sums, together
 from .report import Report, Standard
 
 
-def verify(sources: Sequence[str], root: Path, standard: Standard, reading: Reading) -> Report:
+def verify(sources: Sequence[str], root: Path, standard: Standard, reading: ReadOptions) -> Report:
     report = Report()
     sources = list(dict.fromkeys(sources)) or [standard.dataset.name if standard.dataset else catalog.DEFAULT]
     for name in sources:
@@ -33,7 +33,7 @@ def verify(sources: Sequence[str], root: Path, standard: Standard, reading: Read
     return report
 
 
-def _stored(dataset: Dataset, root: Path, standard: Standard, reading: Reading, report: Report) -> None:
+def _stored(dataset: Dataset, root: Path, standard: Standard, reading: ReadOptions, report: Report) -> None:
     folder = root / dataset.name
     paths = [folder / name for file in dataset.select(standard.splits) for name in file.names]
     survey = Survey(reading).add([str(path) for path in paths if store.is_copy(path)])

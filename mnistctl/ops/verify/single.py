@@ -8,7 +8,7 @@ from ... import catalog, idx, store
 from ...catalog import Dataset, File
 from ...errors import DataError
 from ...files.entry import Entry
-from ...formats import Part, Reading
+from ...formats import Part, ReadOptions
 from .report import Checked, Standard
 
 OWN_DATA = "for your own data, use --checksums FILE or --structure-only"
@@ -33,7 +33,7 @@ class Seen:
         return self.content
 
 
-def look(part: Part, hashes: dict[str, str], reading: Reading) -> Seen:
+def look(part: Part, hashes: dict[str, str], reading: ReadOptions) -> Seen:
     entry, rows = part.entry, part.rows
     checked = Checked(entry.name, "unknown", array=part.key or None, split=part.split, role=part.role)
     checked.shape, checked.dtype = rows.shape, rows.dtype
@@ -88,8 +88,12 @@ def hold_to(item: Seen, standard: Standard, expected: Dataset | None) -> None:
         checked.split = file.split
     elif part.role == "labels" and (problem := _label_range(part, standard.dataset if standard.sums else expected)):
         checked.fail("corrupt", problem, idx.AGAIN)
-    elif wanted and standard.dataset and len(part.rows) != wanted.items:
-        checked.fail("unknown", f"has {len(part.rows):,} items, but {wanted} are {wanted.items:,}", idx.AGAIN)
+    elif wanted and standard.dataset and len(part.rows) != standard.dataset.counts[part.split]:
+        checked.fail(
+            "unknown",
+            f"has {len(part.rows):,} items, but {wanted} are {standard.dataset.counts[part.split]:,}",
+            idx.AGAIN,
+        )
     elif not standard.sums and not standard.structure_only:
         problem = store.mismatch(wanted, [checked.sha256])
         if problem.startswith("wrong"):

@@ -1,0 +1,40 @@
+"""Where a dataset's images and labels are: slots, and the bindings that fill them.
+
+A dataset file declares its bindings. For any other source, `source.resolve` works them out.
+"""
+
+from typing import NamedTuple
+
+IMAGES, LABELS = ROLES = ("images", "labels")
+
+
+class Slot(NamedTuple):
+    """A split and a role, such as the test labels."""
+
+    split: str
+    role: str
+
+    def __str__(self) -> str:
+        return f"{self.split} {self.role}"
+
+
+class Binding(NamedTuple):
+    """The arrays that fill one slot, and how to read them."""
+
+    addresses: tuple[str, ...]  # such as `forms.npz:a`; several are joined, in order
+    axes: str | None = None  # the stored order of n, h, w and c
+    shape: tuple[int, ...] | None = None  # of one image: height, width and perhaps channels
+    range: tuple[float, float] | None = None  # the stored values of black and white
+    column: int | None = None  # which column of a table of labels is the class, counted from 1
+    offset: int = 0  # added to each label
+    key: str | None = None  # the column that says which image each row belongs to
+    encoding: str | None = None  # of text
+
+
+def within(address: str, path: str) -> bool:
+    """Whether an address is the file or folder `path`, or something inside it."""
+    return address == path or address.startswith((f"{path}:", f"{path}/"))
+
+
+def valid_axes(axes: str) -> bool:
+    return sorted(axes) in (sorted("nhw"), sorted("nhwc"))
