@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
-from . import catalog, idx, threads
+from . import catalog, idx
 from .data import Array, Rows, Split
 from .errors import DataError, UsageError
 from .events import Events
@@ -36,6 +36,8 @@ class FetchArguments(TypedDict, total=False):
 class Options(FetchArguments, total=False):
     label_column: str | int | None
     image_shape: Sequence[int] | None
+    axes: str | None
+    encoding: str | None
     as_stored: bool
     classes: Sequence[int] | str | None
     shuffle: bool
@@ -84,10 +86,8 @@ def _split(source: StrPath | Sequence[StrPath], split: str | None, options: Opti
     sources = [place if isinstance(place, str) else os.path.abspath(place) for place in places]
     if split is None and sources[0] in catalog.datasets():
         split = "train"
-    with threads.prompt():
-        data = convert.prepared(
-            sources, [split] if split else [], fetching.FetchOptions.of(**given), reading, recipe, one=True
-        )
+    supply = fetching.FetchOptions.of(**{name: given[name] for name in FetchArguments.__annotations__ if name in given})
+    data = convert.prepared(sources, [split] if split else [], supply, reading, recipe, one=True)
     first = data.splits[0]
     if not first.images:
         raise DataError(f"{data.source}: its {first.name} split has no images", "read labels alone with read_idx")
@@ -138,8 +138,7 @@ def read_idx(path: StrPath, *, mmap: bool = False) -> Array:
     if not mmap or not header.body.size:
         [part] = idx_format.read(entry)
         part.start()
-        with threads.prompt():
-            return part.rows.read().reshape(header.shape)
+        return part.rows.read().reshape(header.shape)
     if packing.head(entry)[1]:
         raise UsageError(f"{entry.name}: a compressed file cannot be mapped", "unpack it, or leave out mmap")
     import numpy as np

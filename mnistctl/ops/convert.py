@@ -1,13 +1,12 @@
 """Source, preparation and writer, joined."""
 
-import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from .. import formats, idx
 from ..data import Data
 from ..errors import UsageError
-from ..formats import FORMATS, ReadOptions, WriteOptions, names
+from ..formats import FORMATS, ReadOptions, WriteOptions
 from .fetch import FetchOptions
 from .read import read
 from .recipe import Recipe
@@ -81,10 +80,6 @@ def convert(
         if not split.images or (split.labels is not None and split.labels.ndim > 1):
             lacks = "a table of labels; leave out --as-stored" if split.images else "no images"
             raise UsageError(f"{name} holds pictures with a class each, but the {split.name} split has {lacks}")
-    if not writing.header and not data.sideways and names.emnist_variant(os.path.basename(output.place)):
-        raise UsageError(
-            f"{output.place} would be read back as EMNIST's own, transposed file", "keep the header, or rename it"
-        )
     for item in {split.images.item for split in data.splits if split.images and name == "csv"}:
         if len(item) > 1 and item != item[:1] * 2:
             reading.events.note(f"CSV keeps no shape: read it back with --image-shape {'x'.join(map(str, item))}")
