@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from .. import store
-from ..catalog import File
+from ..catalog import Dataset, File
 from ..download import RETRIES, TIMEOUT, Outcome
 from ..errors import Error, FetchError, LocalError
 from ..events import Events
@@ -50,6 +50,17 @@ def _listed(text: str) -> list[str]:
         return [text]
     separator = r"[\s,]*\s[\s,]*|,(?=https?://)" if "@" in text or "?" in text else r"[\s,]+"
     return list(filter(None, re.split(separator, text)))
+
+
+def fetch_dataset(
+    dataset: Dataset, splits: Collection[str], options: FetchOptions, events: Events, force: bool = False
+) -> Outcome:
+    """Store the files that these splits need, or all. A dataset file's own folder and mirrors are asked too."""
+    if dataset.origin:
+        folder = dataset.origin.absolute().parent
+        own = [address if "://" in address else str(folder / address) for address in dataset.mirrors]
+        options = options._replace(mirrors=[str(folder), *(options.mirrors or own)])
+    return fetch(dataset.select(splits), options, events, force)
 
 
 def fetch(files: Sequence[File], supply: FetchOptions, events: Events, force: bool = False) -> Outcome:
