@@ -19,6 +19,7 @@ from .. import __version__, threads
 from ..errors import DataError, Error, LocalError, UsageError
 from .console import Console
 
+# In the order that --help lists them. Each is a module of this package that defines `command`.
 COMMANDS = ("fetch", "verify", "convert", "stats", "show", "list", "mirrors", "export", "bundle")
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
