@@ -1,5 +1,6 @@
 """What pixel values and image axes mean: their scale, exact statistics and lossless casts."""
 
+import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -83,6 +84,14 @@ def is_one_hot(values: Array) -> bool:
         return False
     ones_per_row = (values == 1).sum(axis=1)
     return bool((ones_per_row == 1).all() and np.count_nonzero(values) == len(values))
+
+
+def fingerprints(block: Array, dtype: str) -> Array:
+    """128 bits of each image's hash. Equal images have equal ones, if they are taken in the same `dtype`."""
+    values = (block + np.zeros(1, dtype)).tobytes()  # adding zero also turns -0.0 into 0.0
+    size = len(values) // len(block)
+    hashes = [hashlib.sha256(values[start : start + size]).digest()[:16] for start in range(0, len(values), size)]
+    return np.frombuffer(b"".join(hashes), "S16")
 
 
 def channel_axis(item: tuple[int, ...]) -> int | None:

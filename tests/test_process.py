@@ -191,6 +191,81 @@ def test_pipes_and_devices_as_source_and_output(process):
     assert np.load("out/x_test.npy").shape == (200, 28, 28)
 
 
+@pytest.mark.parametrize("format", ["npz", "csv", "parquet"])
+def test_dev_null_takes_a_single_file(process, format):
+    process(f"convert mnist-sample --split test --limit 1 -f {format} -o /dev/null")
+    process(f"convert mnist-sample --split test --no-compress -f {format} -o /dev/null")
+    assert os.listdir() == ["root"] and not os.path.isfile("/dev/null")
+
+
+@pytest.mark.parametrize("place", ["-", "/dev/stdout", "/dev/fd/1"])
+def test_standard_output_may_be_redirected_to_a_file(process, place):
+    convert = f"convert mnist-sample --split test -o {place}"
+    shell = f"mnistctl {convert} -f csv > a.csv; mnistctl {convert} -f csv >> a.csv; mnistctl {convert} -f npz >> a.npz"
+    subprocess.run(["sh", "-ec", shell], check=True, capture_output=True)
+    assert Path("a.csv").read_bytes() == 2 * process(f"{convert} -f csv").data
+    assert Path("a.npz").read_bytes() == process(f"{convert} -f npz").data
+
+
+def test_a_source_is_not_appended_to(cli):
+    cli("convert mnist-sample --split test -o a.csv")
+    before = Path("a.csv").read_bytes()
+    assert subprocess.run("mnistctl convert a.csv -f csv -o - >> a.csv", shell=True).returncode == 4
+    assert Path("a.csv").read_bytes() == before
+
+
+def signalled(number, event, count):
+    """The program, set to send itself a signal the `count`th time that it opens or renames a picture."""
+    code = f"""
+import itertools, os, sys
+seen = itertools.count(1)
+def hook(event, arguments):
+    if event == {event!r} and str(arguments[0]).endswith(".png") and next(seen) == {count}:
+        os.kill(os.getpid(), {int(number)})
+sys.addaudithook(hook)
+import mnistctl.__main__"""
+    return [sys.executable, "-c", code]
+
+
+def stages():
+    return list(Path().rglob(".mnistctl-*"))
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize(("event", "survivor"), [("open", "old"), ("os.rename", "new")])
+def test_a_signal_never_leaves_half_of_a_tree(cli, name, event, survivor):
+    number = getattr(signal, name)
+    np.savez("old.npz", x=X, y=np.arange(20) % 2)
+    np.savez("new.npz", x=255 - X, y=np.arange(20) % 2)
+    for source, folder in (("old", "old"), ("new", "new"), ("old", "out")):
+        cli(f"convert {source}.npz -f png -o {folder}")
+    child = start("convert new.npz -f png -o out --force", signalled(number, event, 10))
+    assert child.communicate() == (b"", b"") and child.returncode == 128 + number
+    assert tree("out") == tree(survivor) and not stages()
+
+
+def test_nohup_is_respected():
+    child = start("convert mnist-sample -f png -o out", ["nohup", *signalled(signal.SIGHUP, "open", 10)])
+    child.communicate()
+    assert child.returncode == 0 and len(tree("out")) == 1200
+
+
+def test_a_later_run_removes_what_a_killed_one_left_but_not_what_a_live_one_writes(cli):
+    live = start("convert mnist-sample -f png -o live", signalled(signal.SIGSTOP, "open", 10))
+    try:
+        os.waitpid(live.pid, os.WUNTRACED)
+        [in_use] = stages()
+        start("convert mnist-sample -f png -o out", signalled(signal.SIGKILL, "open", 10)).communicate()
+        assert len(stages()) == 2
+        os.utime(in_use, (0, 0))  # however long it has been running
+        cli("convert mnist-sample -o a.npz")
+        assert stages() == [in_use]
+    finally:
+        live.send_signal(signal.SIGCONT)
+        live.communicate()
+    assert live.returncode == 0 and len(tree("live")) == 1200 and not stages()
+
+
 def test_a_terminal_gets_progress_and_colour_but_never_binary(serve):
     code, seen = on_terminal(f"fetch mnist-sample --mirror {serve(rate=100_000, ranges='no').url}")
     assert code == 0 and "fetching" in seen and "%" in seen

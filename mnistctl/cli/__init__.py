@@ -17,7 +17,7 @@ import click
 
 from .. import __version__, threads
 from ..errors import DataError, Error, LocalError, UsageError
-from .console import Console
+from .console import WINDOWS, Console
 
 # In the order that --help lists them. Each is a module of this package that defines `command`.
 COMMANDS = ("fetch", "verify", "convert", "stats", "show", "list", "mirrors", "export", "bundle")
@@ -29,7 +29,10 @@ class _Commands(click.Group):
         return [*COMMANDS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return importlib.import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
 
 
 @click.group(
@@ -46,7 +49,7 @@ def run(arguments: list[str]) -> int:
     """The error boundary: every way that a command can end becomes a message and an exit code."""
     console = Console(json="--json" in arguments)
     try:
-        code = _invoke(arguments, console)
+        code = _invoke(_expanded(arguments) if WINDOWS else arguments, console)
         sys.stdout.flush()
         return code
     except click.exceptions.NoArgsIsHelpError as error:
@@ -54,15 +57,26 @@ def run(arguments: list[str]) -> int:
         return UsageError.exit_code
     except SystemExit as error:
         return int(error.code or 0)
-    except BrokenPipeError:
-        return PIPE_CLOSED
     except KeyboardInterrupt:
         console.close_bar()
         return INTERRUPTED
     except Exception as error:
+        if _is_closed_pipe(error):
+            return PIPE_CLOSED
         if os.environ.get("MNISTCTL_DEBUG"):
             raise
         return console.fail(_translated(error))
+
+
+def _expanded(arguments: list[str]) -> list[str]:
+    """The arguments with `~` and wildcards expanded, which the shells of Windows leave to the program."""
+    from glob import glob
+
+    expanded = []
+    for argument in map(os.path.expanduser, arguments):
+        matches = [] if os.path.lexists(argument) else sorted(glob(argument))
+        expanded += matches or [argument]
+    return expanded
 
 
 def _invoke(arguments: list[str], console: Console) -> int:
@@ -78,7 +92,15 @@ def _invoke(arguments: list[str], console: Console) -> int:
         return done.exit_code
 
 
+def _is_closed_pipe(error: Exception) -> bool:
+    """Whether the reader of our output has gone. Windows calls that an invalid argument, and names no file."""
+    if WINDOWS and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)
+
+
 def _translated(error: Exception) -> Error:
+    """Any exception as one of ours, with a message, a hint and an exit code."""
     if isinstance(error, Error):
         return error
     if isinstance(error, click.UsageError):
@@ -87,11 +109,27 @@ def _translated(error: Exception) -> Error:
     if isinstance(error, MemoryError):
         return LocalError("out of memory", "take fewer items with --limit or --split, or leave out --shuffle")
     if isinstance(error, OSError):
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        cure = "free some space" if full else "check the path and its permissions"
-        place = f"{error.filename}: " if error.filename else ""
-        return LocalError(f"{place}{error.strerror or error}", f"{cure}, or choose another place with --root or -o")
+        disk_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        cure = "free some space" if disk_full else "check the path and its permissions"
+        path = f"{error.filename}: " if error.filename else ""
+        return LocalError(f"{path}{error.strerror or error}", f"{cure}, or choose another place with --root or -o")
     return DataError(f"internal error: {error!r}", "this is a bug; MNISTCTL_DEBUG=1 shows where")
+
+
+def _unwind_on_signals() -> None:
+    """Make `kill` and a closed terminal raise, as Ctrl-C does, so that unfinished output is removed."""
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        number = getattr(signal, name, None)  # no system has all three
+        if number and signal.getsignal(number) != signal.SIG_IGN:  # as nohup leaves SIGHUP
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+
+
+def _prepare_streams() -> None:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # the shell closed it
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        # What the stream's encoding lacks is written as in Python, so printed code still names the right path.
+        getattr(sys, name).reconfigure(errors="backslashreplace")
 
 
 def main() -> NoReturn:
@@ -99,11 +137,8 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread a core, for nothing
     gc.set_threshold(200_000)  # imports make many objects and no garbage
 
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwind, so as to clean up
-    for name in ("stdout", "stderr"):
-        if getattr(sys, name) is None:  # the shell closed it
-            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
-        getattr(sys, name).reconfigure(errors="replace")
+    _unwind_on_signals()
+    _prepare_streams()
     with threads.prompt():
         code = run(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):

@@ -15,96 +15,106 @@ import click
 
 from ..errors import Error
 from ..events import Events
+from .text import printable, wrapped
 
 Cell = str | tuple[str, str]  # text, or text and its style
 
-
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+WINDOWS = os.name == "nt"
+BAR_DELAY_SECONDS = 0.25  # quicker work gets no progress bar, and so never loads tqdm
+CONTINUATION = "\n  "  # our own messages break a line only to indent the next
 
 
 def size(count: float | None) -> str:
+    """A number of bytes, as people say it."""
     if count is None:
         return "?"
-    return f"{count / 1e6:,.1f} MB" if count >= 1e6 else f"{count / 1e3:.1f} kB" if count >= 1e3 else f"{count:.0f} B"
-
-
-def _wrapped(text: str, indent: int) -> str:
-    """Broken between words to fit the terminal. Paths and options stay whole."""
-    import shutil
-    import textwrap
-
-    width = max(20, shutil.get_terminal_size().columns - indent)
-    wrap = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False).wrap
-    return f"\n{' ' * indent}".join(piece for line in text.split("\n") for piece in wrap(line))
+    if count >= 1e6:
+        return f"{count / 1e6:,.1f} MB"
+    if count >= 1e3:
+        return f"{count / 1e3:.1f} kB"
+    return f"{count:.0f} B"
 
 
 class Console(Events):
+    """What a command says. `verbosity` is -1 under -q, and 1 under -v."""
+
     def __init__(self, json: bool = False) -> None:
         self.json = json
         self.verbosity = 0
-        self._said: set[str] = set()
-        self._task, self._began = "", 0.0
+        self._notes_given: set[str] = set()
+        self._task = ""
+        self._task_began = 0.0
         self._bar: Any = None
 
-    def _say(self, text: str, label: str = "", colour: str = "") -> None:
-        self.close_bar()
-        # Our own messages break a line only to indent the next.
-        lines = "\n  ".join(map(printable, text.split("\n  ")))
-        if label and sys.stderr.isatty():
-            lines = _wrapped(lines, len(label) + 1)
-        painted = click.style(label, colour, bold=True) if label and not os.environ.get("NO_COLOR") else label
-        with suppress(OSError):
-            click.echo(f"{painted} {lines}" if label else lines, err=True)
+    # Messages, on standard error.
 
     def warn(self, text: str) -> None:
         self._say(text, "warning:", "yellow")
 
     def note(self, text: str) -> None:
-        if self.verbosity >= 0 and text not in self._said:
-            self._said.add(text)
+        if self.verbosity >= 0 and text not in self._notes_given:
+            self._notes_given.add(text)
             self._say(text)
 
     def detail(self, text: str) -> None:
         if self.verbosity > 0:
             self._say(text)
 
-    def progress(self, task: str, done: int, total: int, unit: str) -> None:
-        if done == total or self.verbosity or not sys.stderr.isatty():
-            self.close_bar()
-            return
-        if task != self._task:
-            self.close_bar()
-            self._task, self._began = task, time.monotonic()
-        if self._bar is None and time.monotonic() - self._began > 0.25:  # quick work never loads tqdm
-            from tqdm import tqdm
-
-            unit = unit if unit == "B" else f" {unit}"
-            self._bar = tqdm(None, printable(task), total or None, False, initial=done, unit=unit, unit_scale=True)
-        if self._bar is not None:
-            self._bar.total = total or None
-            self._bar.update(done - self._bar.n)
-
-    def close_bar(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
-        self._task, self._bar = "", None
-
     def complain(self, errors: Sequence[Error]) -> None:
-        """Errors that share a hint have it once, after the last of them."""
-        for error, following in zip(errors, [*errors[1:], None], strict=False):
+        """Show errors. Neighbours that share a hint have it once, after the last of them."""
+        next_hints = [error.hint for error in errors[1:]] + [""]
+        for error, next_hint in zip(errors, next_hints, strict=False):
             self._say(error.message, "error:", "red")
-            if error.hint and (following is None or following.hint != error.hint):
+            if error.hint and error.hint != next_hint:
                 self._say(error.hint, "hint:", "cyan")
 
     def fail(self, error: Error) -> int:
+        """Report the error that ends a command, and return its exit code."""
         self.complain([error])
         if self.json:
             with suppress(OSError):
                 self.emit({"ok": False, "problems": [error.message], "hint": error.hint or None, "files": []})
         return error.exit_code
 
+    def _say(self, text: str, label: str = "", colour: str = "") -> None:
+        self.close_bar()
+        message = CONTINUATION.join(printable(line) for line in text.split(CONTINUATION))
+        if label:
+            if sys.stderr.isatty():
+                message = wrapped(message, indent=len(label) + 1)
+            if not os.environ.get("NO_COLOR"):
+                label = click.style(label, colour, bold=True)
+            message = f"{label} {message}"
+        with suppress(OSError):  # a message that nobody can read is no reason to fail
+            click.echo(message, err=True)
+
+    # Progress, on standard error.
+
+    def progress(self, task: str, done: int, total: int, unit: str) -> None:
+        if done == total or self.verbosity != 0 or not sys.stderr.isatty():
+            self.close_bar()
+            return
+        if task != self._task:
+            self.close_bar()
+            self._task = task
+            self._task_began = time.monotonic()
+        if self._bar is None:
+            if time.monotonic() - self._task_began <= BAR_DELAY_SECONDS:
+                return
+            self._bar = _new_bar(task, done, total, unit)
+        self._bar.total = total or None
+        self._bar.update(done - self._bar.n)
+
+    def close_bar(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        self._task = ""
+        self._bar = None
+
+    # Results, on standard output.
+
     def emit(self, result: Mapping[str, Any]) -> None:
+        """Print a result as JSON."""
         import json
 
         self.close_bar()
@@ -115,26 +125,42 @@ class Console(Events):
         click.echo(printable(text))
 
     def path(self, path: os.PathLike[str]) -> None:
-        """A path for a shell to capture: its exact bytes, unless a person is reading."""
+        """Print a path so that a shell can capture it: as its exact bytes, or on Windows in the pipe's code page."""
         if sys.stdout.isatty():
             self.line(os.fspath(path))
+        elif WINDOWS:
+            click.echo(os.fspath(path))
         else:
             click.echo(os.fsencode(path))
 
     def table(self, heads: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
-        """A head that starts with `>` is for a column aligned to the right."""
+        """Print a table. A head that starts with `>` is for a column aligned to the right."""
         self.close_bar()
-        cells = [[(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
-        cells = [[(printable(text), style) for text, style in row] for row in cells]
+        cells = [[_text_and_style(cell) for cell in row] for row in rows]
         if sys.stdout.isatty():
             from .terminal import draw_table
 
             draw_table(heads, cells)
-            return
-        texts = [[head.lstrip(">") for head in heads], *([text for text, _ in row] for row in cells)]
-        widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
-        for row in texts:
-            padded = (
-                t.rjust(w) if h.startswith(">") else t.ljust(w) for t, w, h in zip(row, widths, heads, strict=True)
-            )
-            click.echo("  ".join(padded).rstrip())
+        else:
+            _print_plain_table(heads, [[text for text, _ in row] for row in cells])
+
+
+def _new_bar(task: str, done: int, total: int, unit: str) -> Any:
+    from tqdm import tqdm
+
+    unit = unit if unit == "B" else f" {unit}"  # 3.1MB/s, but 3.1k items/s
+    return tqdm(desc=printable(task), total=total or None, initial=done, unit=unit, unit_scale=True, leave=False)
+
+
+def _text_and_style(cell: Cell) -> tuple[str, str]:
+    text, style = (cell, "") if isinstance(cell, str) else cell
+    return printable(text), style
+
+
+def _print_plain_table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    lines = [[head.removeprefix(">") for head in heads], *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    aligners = [str.rjust if head.startswith(">") else str.ljust for head in heads]
+    for line in lines:
+        padded = [align(text, width) for align, text, width in zip(aligners, line, widths, strict=True)]
+        click.echo("  ".join(padded).rstrip())

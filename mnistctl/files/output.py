@@ -1,22 +1,27 @@
 """Output that appears whole or not at all, and never takes the place of something else unasked.
 
-Everything is written under a hidden name beside its target, compared with what is there, and renamed.
+Everything is written to a staging folder, compared with what is there, and only then renamed.
+Every reason to refuse is found before the first file moves.
 """
 
+import io
 import os
-import shutil
+import re
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, NoReturn
 
 from ..errors import LocalError, UsageError
+from . import mixture, staging
 from .entry import Bytes, Entry
+from .staging import Move, Stage
 
-_START_AFRESH = "write to a new folder, or remove the old one first"
+_STDOUT, _STDERR = 1, 2
+_DESCRIPTORS = {"-": _STDOUT, "/dev/stdout": _STDOUT, "/dev/stderr": _STDERR}
 
 
 def write(path: Path, pieces: Iterable[Bytes]) -> None:
@@ -24,123 +29,157 @@ def write(path: Path, pieces: Iterable[Bytes]) -> None:
         stream.writelines(pieces)
 
 
-def files_under(folder: Path) -> Iterator[str]:
-    for parent, _, names in os.walk(folder):
-        prefix = os.path.relpath(parent, folder)
-        yield from (name if prefix == "." else os.path.join(prefix, name) for name in names)
-
-
 @dataclass(frozen=True)
 class Output:
-    place: str
-    force: bool = False
-    sources: Collection[str] = ()
+    """Where a command's result goes: a file, a folder, a pipe or a device."""
+
+    place: str  # as the user gave it
+    force: bool = False  # a file with other content may be replaced
+    sources: Collection[str] = ()  # the files being read, which not even `force` replaces
+    check_addition: mixture.AdditionCheck | None = None  # asked before a part joins an earlier run's
+
+    @property
+    def is_stdout(self) -> bool:
+        return self._descriptor == _STDOUT
 
     @property
     def is_stream(self) -> bool:
         """Standard output, a pipe or a device: written as it goes, since it cannot be renamed over."""
-        place = self.place
-        return place == "-" or (os.path.exists(place) and not (os.path.isfile(place) or os.path.isdir(place)))
+        if self._descriptor is not None:
+            return True
+        return os.path.exists(self.place) and not os.path.isfile(self.place) and not os.path.isdir(self.place)
+
+    @property
+    def _descriptor(self) -> int | None:
+        """The open file that `place` stands for. Opening it afresh would undo the shell's `>>`."""
+        numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/([0-9]{1,9})", self.place)
+        return int(numbered[1]) if numbered else _DESCRIPTORS.get(self.place)
 
     @contextmanager
     def stream(self, binary: bool = True) -> Iterator[IO[bytes]]:
+        """A stream to write the one file to. What is `binary` is refused by a terminal."""
         if not self.is_stream:
-            with self.file() as path, open(path, "wb") as stream:
-                yield stream
+            with self.file() as path, open(path, "wb") as file:
+                yield file
             return
-        target = sys.stdout.fileno() if self.place == "-" else self.place
-        with open(target, "wb", closefd=self.place != "-") as stream:
-            if binary and stream.isatty():
+        descriptor = sys.stdout.fileno() if self.is_stdout else self._descriptor
+        raw = _Forwards(self.place, "w") if descriptor is None else _Forwards(descriptor, "w", closefd=False)
+        with io.BufferedWriter(raw) as stream:
+            if binary and _is_terminal(stream.fileno()):
                 raise UsageError("binary output is not sent to a terminal", "pipe it, or give -o a file")
+            self._refuse_source(stream.fileno(), self.place)
             yield stream
 
     @contextmanager
     def file(self) -> Iterator[Path]:
-        """A path to write the one file to."""
+        """A path to write the one file to, for a writer that has to seek."""
+        if self.is_stream:
+            import tempfile
+
+            with self.stream() as stream, staging.stage_in(Path(tempfile.gettempdir())) as stage:
+                yield stage.new
+                stream.writelines(Entry.of(stage.new).chunks())
+            return
         target = Path(os.path.realpath(self.place))
         if target.is_dir():
             raise LocalError(f"{self.place} is a folder", "give -o the name of a file")
         with self._stage(target.parent) as stage:
-            yield stage / target.name
-            self._merge(stage / target.name, target)
+            staged = stage.new / target.name
+            yield staged
+            moves = list(self._moves(staged, target))
+            if moves:
+                mixture.check_file(moves[0], self.check_addition)
+            self._commit(stage, moves)
 
     @contextmanager
-    def folder(self, whole: Collection[str] = ()) -> Iterator[Path]:
-        """A folder to write into. In the subfolders named `whole`, older files of our kind would mix in."""
+    def folder(self, whole: Collection[str] = (), one_dataset: bool = True) -> Iterator[Path]:
+        """A folder to write into, whose content then joins that of `place`.
+
+        Unless `one_dataset` is false, as for a framework's cache, the rule in `mixture` applies.
+        `whole` is not used.
+        """
         if self.is_stream:
             raise UsageError("this output is a folder, so it cannot go to a pipe", "pipe -f npz or -f csv")
         target = Path(os.path.realpath(self.place))
         if target.exists() and not target.is_dir():
             raise LocalError(f"{self.place} is not a folder", "choose another name for -o")
+        if target.exists():
+            staging.remove_abandoned(target.parent)  # where runs staged it until it was there
         with self._stage(target) as stage:
-            yield stage
-            for name in whole:
-                self._refuse_leftovers(stage / name, target / name)
-            self._refuse_stale_val(stage, target)
-            self._merge(stage, target)
+            yield stage.new
+            moves = list(self._moves(stage.new, target))
+            if one_dataset:
+                mixture.check_folder(stage.new, target, moves, self.check_addition)
+            self._commit(stage, moves)
 
     @contextmanager
-    def _stage(self, folder: Path) -> Iterator[Path]:
+    def _stage(self, folder: Path) -> Iterator[Stage]:
+        """A stage on the disk that `folder` is on, or will be on. Its errors name the user's path."""
         nearest = next(path for path in (folder, *folder.parents) if path.exists())
-        stage = nearest / f".mnistctl-{os.urandom(6).hex()}.tmp"
         try:
-            stage.mkdir()
-            yield stage
+            with staging.stage_in(nearest) as stage:
+                stage.new.mkdir()
+                yield stage
         except OSError as error:
-            if not error.filename or str(error.filename).startswith(str(stage)):
+            if not error.filename or staging.is_staged(str(error.filename)):
                 error.filename = self.place
             raise
-        finally:
-            shutil.rmtree(stage, ignore_errors=True)
 
-    def _refuse_leftovers(self, staged: Path, target: Path) -> None:
-        for name in files_under(target):
-            if name.endswith(".png") and not (staged / name).exists():
-                raise LocalError(
-                    f"{target / name} is not part of this output, and would be read as if it were", _START_AFRESH
-                )
-
-    def _refuse_stale_val(self, stage: Path, target: Path) -> None:
-        """Validation items that were taken from the old training split may be in the new one."""
-        for staged in stage.glob("*train*"):
-            final, val = target / staged.name, staged.name.replace("train", "val")
-            stale = final.exists() and (target / val).exists() and not (stage / val).exists()
-            if stale and any(self._moves(staged, final)):
-                raise LocalError(f"{target / val} belongs with the {final.name} that would be replaced", _START_AFRESH)
-
-    def _merge(self, stage: Path, target: Path) -> None:
-        moves = list(self._moves(stage, target))  # every conflict is found before anything moves
-        for staged, final in moves:
-            final.parent.mkdir(parents=True, exist_ok=True)
-            os.replace(staged, final)
-
-    def _moves(self, staged: Path, final: Path) -> Iterator[tuple[Path, Path]]:
+    def _moves(self, staged: Path, final: Path) -> Iterator[Move]:
+        """The fewest renames that put `staged` at `final`. What is there already needs none."""
         if not os.path.lexists(final):
-            yield staged, final
+            yield Move(staged, final)
         elif staged.is_dir() != final.is_dir():
             raise LocalError(f"{final} is in the way", "move it, or choose another name for -o")
         elif staged.is_dir():
-            for child in list(staged.iterdir()):
-                yield from self._moves(child, final / child.name)
-        elif not _same(staged, final):
-            if final.exists() and _identity(final) in self._source_files:
-                raise LocalError(f"{final} is a source of this command", "choose another name for -o")
-            if not self.force:
-                raise LocalError(f"{final} exists, with other content", "add --force to replace it")
-            yield staged, final
+            for name in sorted(os.listdir(staged)):
+                yield from self._moves(staged / name, final / name)
+        elif not _same_content(staged, final):
+            self._refuse_source(final, str(final))
+            yield Move(staged, final)
+
+    def _commit(self, stage: Stage, moves: list[Move]) -> None:
+        for move in moves:
+            if not self.force and os.path.lexists(move.final):
+                raise LocalError(f"{move.final} exists, with other content", "add --force to replace it")
+        stage.commit(moves)
+
+    def _refuse_source(self, file: Path | int, name: str) -> None:
+        if os.path.isfile(file) and _identity(file) in self._source_files:
+            raise LocalError(f"{name} is a source of this command", "choose another name for -o")
 
     @cached_property
     def _source_files(self) -> set[tuple[int, int]]:
-        return {_identity(path) for path in self.sources}
+        return {_identity(path) for path in self.sources if os.path.exists(path)}
 
 
-def _identity(path: str | Path) -> tuple[int, int]:
-    status = os.stat(path)
+class _Forwards(io.FileIO):
+    """A stream that admits to no position. /dev/null and a file opened with `>>` would claim a false one."""
+
+    def seekable(self) -> bool:
+        return False
+
+    def tell(self) -> NoReturn:
+        raise io.UnsupportedOperation("a stream has no position")
+
+
+def _is_terminal(descriptor: int) -> bool:
+    """Unlike `os.isatty`, this is not fooled by NUL on Windows, which has no size."""
+    try:
+        os.get_terminal_size(descriptor)
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def _identity(file: str | Path | int) -> tuple[int, int]:
+    """What stays the same under every name and link of a file."""
+    status = os.stat(file)
     return status.st_dev, status.st_ino
 
 
-def _same(staged: Path, final: Path) -> bool:
+def _same_content(staged: Path, final: Path) -> bool:
     new, old = Entry.of(staged), Entry.of(final)
     if not final.is_file() or new.size != old.size:
         return False
-    return all(a == b for a, b in zip(new.chunks(), old.chunks(), strict=False))
+    return all(ours == theirs for ours, theirs in zip(new.chunks(), old.chunks(), strict=False))

@@ -142,7 +142,7 @@ def export(
         for stray in (folder / name).parent.glob(f"*{Path(name).name}*"):
             if stray != folder / name:
                 raise LocalError(f"{stray} would break MindSpore's loader", "move it away")
-    with files.Output(str(folder), force).folder() as stage:
+    with files.Output(str(folder), force).folder(one_dataset=False) as stage:
         for name, pieces in laid.items():
             (stage / name).parent.mkdir(exist_ok=True)
             files.write(stage / name, pieces)
