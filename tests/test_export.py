@@ -2,13 +2,20 @@
 
 import gzip
 import hashlib
+import json
 import os
+import re
 import sys
 import zlib
 from pathlib import Path
 
 import pytest
+import stand_ins
 from helpers import IMAGES, NAMES, lay, sample_files, sha256, tree, unpacked
+from stand_ins import no_framework_settings  # noqa: F401
+
+from mnistctl import catalog
+from mnistctl.export import FRAMEWORKS
 
 KERAS = "731c5ac602752760c8e48fbffcf8c3b850d9dc2a2aedcf2cc48468fc17b673d1"
 classic_zlib = pytest.mark.skipif("ng" in zlib.ZLIB_RUNTIME_VERSION, reason="zlib-ng compresses differently")
@@ -72,8 +79,140 @@ def test_layouts_of_the_official_packed_files(cli, full, command, folder):
     assert tree("home") == {f"{folder}/{name}": data for name, data in tree(full / command.split()[1]).items()}
 
 
-def test_paddle_from_an_unpacked_root_stays_out_of_its_md5_check(cli, full):
-    lay("root/mnist", {name: unpacked(name, full / "mnist") for name in NAMES.values()})
-    assert "image_path=" in cli("export paddle --offline").out
-    found = gzip.decompress(tree("home")[f".cache/paddle/dataset/mnist/{IMAGES}.gz"])
-    assert hashlib.sha256(found).digest() == hashlib.sha256(unpacked(IMAGES, full / "mnist")).digest()
+@pytest.fixture
+def unpacked_root(full):
+    """A root that holds Fashion-MNIST unpacked. Returns the official files."""
+    lay("root/fashion-mnist", {name: unpacked(name, full / "fashion-mnist") for name in NAMES.values()})
+    return tree(full / "fashion-mnist")
+
+
+@pytest.mark.parametrize("framework", ["keras", "paddle", "tfds"])
+def test_a_loader_that_checks_hashes_gets_the_official_bytes_or_nothing(cli, unpacked_root, full, serve, framework):
+    export = f"export {framework} fashion-mnist"
+    root = tree("root")
+    assert "accepts only the official" in cli(f"{export} --offline", code=3).err
+    assert "accepts only the official" in cli(f"{export} --mirror root", code=3).err
+    assert not os.path.exists("home")
+    cli(f"{export} --mirror", serve(full).url)
+    assert {data for name, data in tree("home").items() if name.endswith(".gz")} == set(unpacked_root.values())
+    assert tree("root") == root
+    cli(f"{export} --offline --force")  # the framework's own copy will do
+
+
+def test_the_official_file_is_preferred_to_an_unpacked_one_beside_it(cli, unpacked_root):
+    lay("root/fashion-mnist", unpacked_root)
+    cli("export keras fashion-mnist --offline")
+    assert tree("home/.keras/datasets/fashion-mnist") == unpacked_root
+
+
+def test_paddle_checks_no_hash_outside_its_cache(cli, unpacked_root):
+    assert "image_path=" in cli("export paddle fashion-mnist -o out --offline").out
+    assert gzip.decompress(tree("out")[f"fashion-mnist/{IMAGES}.gz"]) == gzip.decompress(unpacked_root[f"{IMAGES}.gz"])
+
+
+def test_keras_datasets_folder_is_not_nested(cli, full):
+    line = cli("export keras fashion-mnist -o shared/datasets/ --offline --root", full).out
+    assert os.listdir("shared/datasets") == ["fashion-mnist"] and "['KERAS_HOME'] = 'shared';" in line
+
+
+@pytest.mark.parametrize("alias", ["pytorch", "torch", "PyTorch"])
+def test_the_names_that_people_type(cli, alias):
+    assert "torchvision.datasets.MNIST" in cli(f"export {alias} mnist-sample").out
+    assert "keras has no loader" in cli("export tensorflow mnist-sample", code=2).err
+    assert "sklearn" in cli("export caffe", code=2).err
+
+
+def test_several_datasets(cli, full):
+    cli("export torchvision mnist-sample kannada-mnist --offline", code=2)
+    assert not os.listdir()
+    export = "export torchvision mnist fashion-mnist mnist --offline --root"
+    assert len(cli(export, full).out.splitlines()) == 2
+    report = cli(export, full, "--json").json
+    assert [each["dataset"] for each in report["exports"]] == ["mnist", "fashion-mnist"]
+    assert report["folder"] == "data" and set(report["files"]) == {str(Path("data", name)) for name in tree("data")}
+
+
+def test_every_loader_in_the_catalog_has_a_framework():
+    assert {framework for dataset in catalog.listed() for framework in dataset.loaders} == FRAMEWORKS.keys()
+
+
+def test_the_help_names_every_framework(cli):
+    assert FRAMEWORKS.keys() <= set(re.findall(r"\w+", cli("export --help").out))
+
+
+@pytest.mark.parametrize(("name", "folder"), [("cifar-10", "cifar-10-batches-py"), ("cifar-100", "cifar-100-python")])
+def test_cifar(cli, monkeypatch, name, folder):
+    files, members, _, _ = stand_ins.cifar(name, 10)
+    stand_ins.pin(monkeypatch, name, files)
+    for framework in ("torchvision", "keras", "paddle"):
+        cli(f"export {framework} {name} --offline")
+    assert tree("data") == members
+    assert tree("home") == dict.fromkeys(
+        [
+            f".keras/datasets/{folder}-target_archive",
+            f".keras/datasets/{folder}.tar.gz",
+            f".cache/paddle/dataset/cifar/{name}-python.tar.gz",
+        ],
+        *files.values(),
+    )
+
+
+def test_usps_and_medmnist_are_plain_copies(cli, monkeypatch):
+    usps, blood = stand_ins.usps(10)[0], {"bloodmnist.npz": stand_ins.npz(train_labels=[[1]])}
+    stand_ins.pin(monkeypatch, "usps", usps)
+    stand_ins.pin(monkeypatch, "bloodmnist", blood)
+    cli("export torchvision usps --offline")
+    assert "BloodMNIST" in cli("export medmnist bloodmnist --offline").out
+    assert (tree("data"), tree("home/.medmnist")) == (usps, blood)
+
+
+def test_tfds_keeps_what_it_has_noted_about_a_download(cli, full, monkeypatch):
+    monkeypatch.setenv("TFDS_DATA_DIR", "tfds")
+    name = "cvdf-datasets_mnist_t10k-labels-idx1-ubyte965g-S4A7G3r0jpgiMMdvSNx7KP_oN7677JZkkIErsY.gz.INFO"
+    cli("export tfds --offline --root", full)
+    assert json.loads(tree("tfds/downloads")[name]) == {"original_fname": "t10k-labels-idx1-ubyte.gz"}
+    lay("tfds/downloads", {name: '{"dataset_names": ["mnist"]}'})
+    before = tree("tfds")
+    cli("export tfds --force --offline --root", full)
+    assert tree("tfds") == before
+
+
+OPENML = "home/scikit_learn_data/openml/openml.org"
+THEIR_ARFF = b"@relation as OpenML wrote it"
+THEIR_DESCRIPTION = {"data_set_description": {"md5_checksum": hashlib.md5(THEIR_ARFF).hexdigest()}}
+
+
+@pytest.mark.parametrize("arff", ["52667.gz", "52667/mnist_784.arff.gz"])
+def test_what_scikit_learn_has_downloaded_is_kept(cli, monkeypatch, arff):
+    stand_ins.lend_loaders(monkeypatch, "mnist")
+    theirs = {
+        "api/v1/json/data/554.gz": gzip.compress(json.dumps(THEIR_DESCRIPTION).encode()),
+        "api/v1/json/data/qualities/554.gz": gzip.compress(b'{"data_qualities": {"quality": []}}'),
+        f"data/v1/download/{arff}": gzip.compress(THEIR_ARFF),
+    }
+    lay(OPENML, theirs)
+    cli("export sklearn mnist-sample --force")
+    assert theirs.items() <= tree(OPENML).items()
+    assert [gzip.decompress(data) for data in tree(f"{OPENML}/data").values()] == [THEIR_ARFF] * 2
+
+
+def test_a_description_without_its_download_is_replaced_only_by_force(cli, monkeypatch):
+    stand_ins.lend_loaders(monkeypatch, "mnist")
+    lay(OPENML, {"api/v1/json/data/554.gz": gzip.compress(json.dumps(THEIR_DESCRIPTION).encode())})
+    assert "--force" in cli("export sklearn mnist-sample", code=4).err and len(tree(OPENML)) == 1
+    cli("export sklearn mnist-sample --force")
+    cached = {name: gzip.decompress(data) for name, data in tree(OPENML).items()}
+    assert hashlib.md5(cached["data/v1/download/52667.gz"]).hexdigest() in cached["api/v1/json/data/554.gz"].decode()
+
+
+def test_what_hugging_face_has_built_is_not_hidden(cli, monkeypatch):
+    stand_ins.lend_loaders(monkeypatch, "mnist")
+    monkeypatch.setenv("HF_HOME", "hf")
+    theirs = {
+        f"mnist/0.0.0/77f3/{name}": b"theirs" for name in ("dataset_info.json", "mnist-train.arrow", "mnist-test.arrow")
+    }
+    lay("hf/datasets/ylecun___mnist", theirs)
+    cli("export huggingface mnist-sample --force")
+    assert tree("hf/datasets/ylecun___mnist") == theirs and len(tree("hf/datasets/mnist")) == 3
+    os.mkdir("hf/datasets/ylecun___mnist/mnist/0.0.0/88a4.incomplete")
+    assert "88a4.incomplete" in cli("export huggingface mnist-sample", code=4).err

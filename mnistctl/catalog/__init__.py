@@ -18,7 +18,7 @@ __all__ = ["Dataset", "File"]
 
 HERE = Path(__file__).parent
 DEFAULT = "mnist"
-_BUILT_IN_KEYS = ("listed", "withdrawn", "loaders", "loader_arguments")
+_BUILT_IN_KEYS = ("listed", "withdrawn", "loaders")
 
 
 def shipped(name: str) -> Path:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import UsageError
 from ..layout import Binding, Slot
@@ -63,8 +63,7 @@ class Dataset(NamedTuple):
     origin: Path | None = None  # the dataset file, unless it is built in
     withdrawn: Collection[str] = ()  # the hashes of a release that its authors took back
     listed: bool = True  # not so the one file that Keras accepts, which only `export` uses
-    loaders: Mapping[str, str] = {}
-    loader_arguments: str = ""
+    loaders: Mapping[str, Mapping[str, Any]] = {}  # by framework: what its module in export/ needs to know
 
     @property
     def transposed(self) -> bool:

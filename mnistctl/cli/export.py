@@ -1,34 +1,52 @@
+import os
 from typing import Any
 
 import click
 
+from ..export import FRAMEWORKS, Exported, export, framework_named
 from . import options
 from .console import Console
 
 
+def _complete_framework(ctx: click.Context, option: click.Parameter, typed: str) -> list[str]:
+    return [name for name in FRAMEWORKS if name.startswith(typed)]
+
+
 @options.command(
     "export",
-    "export torchvision fashion-mnist -o data",
-    click.argument(
-        "framework", type=click.Choice(["keras", "torchvision", "mindspore", "paddle"]), metavar="FRAMEWORK"
-    ),
-    click.argument("dataset", default="mnist", shell_complete=options.complete_dataset),
+    "export torchvision mnist fashion-mnist -o data",
+    click.argument("framework", shell_complete=_complete_framework),
+    options.datasets,
     click.option("-o", "--output", type=click.Path(), help="A folder to use in place of the framework's own."),
     options.force,
     options.supplying,
     options.json,
 )
-def command(console: Console, framework: str, dataset: str, output: str | None, force: bool, **given: Any) -> None:
-    """Lay a dataset out so that a framework's own loader works offline.
+def command(
+    console: Console, framework: str, datasets: tuple[str, ...], output: str | None, force: bool, **given: Any
+) -> None:
+    """Lay datasets out so that a framework's own loader works offline.
 
-    FRAMEWORK is keras, torchvision, mindspore or paddle. Prints the line of Python that loads the data.
+    FRAMEWORK is keras (or tensorflow), torchvision (or pytorch, torch), sklearn, huggingface, tfds,
+    medmnist, mindspore or paddle. Prints the line of Python that loads each dataset.
     """
     from .. import catalog
-    from ..ops.export import export
 
-    done = export(framework, catalog.get(dataset), output, force, options.supply(given), console)
+    framework = framework_named(framework)
+    chosen = [catalog.get(name) for name in dict.fromkeys(datasets or [catalog.DEFAULT])]
+    exports = export(framework, chosen, output, force, options.supply(given), console)
     if console.json:
-        console.emit({"ok": True, "folder": str(done.folder), "files": done.files, "code": done.code})
-    else:
-        console.note(f"exported {dataset} to {done.folder}; load it with:")
-        console.line(done.code)
+        each = [{"dataset": exported.dataset, **_as_json([exported])} for exported in exports]
+        console.emit({"ok": True, **_as_json(exports), "exports": each})
+        return
+    for exported in exports:
+        console.note(f"exported {exported.dataset} to {exported.folder}; load it with:")
+        console.line(exported.code)
+
+
+def _as_json(exports: list[Exported]) -> dict[str, Any]:
+    return {
+        "folder": os.path.commonpath([exported.folder for exported in exports]) or os.curdir,
+        "files": [str(path) for exported in exports for path in exported.files],
+        "code": "\n".join(exported.code for exported in exports),
+    }
