@@ -1,13 +1,21 @@
 """stats, show and list."""
 
+import ast
 import re
 from pathlib import Path
+from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
 import pytest
 from helpers import ARRAYS, LABELS, SAMPLE, X, Y, same
 from PIL import Image
+
+
+def rows(text):
+    """The cells of each line of a plain table, by its first one."""
+    lines = [re.split(r" {2,}", line) for line in text.splitlines()]
+    return {line[0]: line[1:] for line in lines}
 
 
 @pytest.mark.parametrize(("dtype", "white"), [("uint8", 255), ("int32", 255), ("float32", 255), ("float64", 1)])
@@ -21,7 +29,7 @@ def test_stats_equal_numpy(cli, dtype, white):
     expected = {"min": 0, "max": white, "mean": exact.mean(), "std": exact.std()}
     expected |= {"unit_mean": exact.mean() / white, "unit_std": exact.std() / white}
     assert split["pixels"] == pytest.approx(expected, rel=1e-12)
-    assert f"{(exact < 16 * white / 255).mean():.1%}" in cli("stats a.npz").out
+    assert f"{(exact < 16 * white / 255).mean():.1%}" in cli("stats a.npz -v").out
 
 
 def test_the_text_has_a_line_to_paste_from_the_training_split(cli):
@@ -32,12 +40,45 @@ def test_the_text_has_a_line_to_paste_from_the_training_split(cli):
     assert "Normalize" not in cli("stats mnist-sample --split test").out
 
 
+def test_the_splits_are_side_by_side_on_one_screen(cli):
+    out = cli("stats mnist-sample --duplicates").out
+    assert len(out.splitlines()) <= 24 and "#" not in out and "by the train split" in out
+    table = rows(out)
+    assert out.splitlines()[1].split() == ["train", "test"] and table["items"] == ["1,000", "200"]
+    assert table["class 7"] == [str((ARRAYS[key] == 7).sum()) for key in ("y_train", "y_test")]
+    assert table["std (0-1)"] == [f"{ARRAYS[key].std() / 255:.6g}" for key in ("x_train", "x_test")]
+    verbose = cli("stats mnist-sample --duplicates -v").out
+    assert verbose.count(" >>>") == 2 and verbose.endswith(out.partition("\n")[2])
+
+
+def test_colour_has_a_mean_and_a_deviation_for_each_channel(cli):
+    images = np.stack([X, X // 2, 255 - X // 3], axis=-1)
+    np.savez("a.npz", x_train=images, y_train=Y)
+    means, deviations = images.mean(axis=(0, 1, 2)) / 255, images.std(axis=(0, 1, 2)) / 255
+    pixels = cli("stats a.npz --json").json["splits"]["train"]["pixels"]
+    assert pixels["mean"] == pytest.approx(images.mean())
+    assert [channel["unit_mean"] for channel in pixels["channels"]] == pytest.approx(means)
+    assert [channel["unit_std"] for channel in pixels["channels"]] == pytest.approx(deviations)
+    out = cli("stats a.npz").out
+    pasted = ast.literal_eval(out.splitlines()[-1].removeprefix("transforms.Normalize"))
+    assert np.allclose(pasted, [means, deviations], atol=5e-5, rtol=0)
+    assert rows(out)["channel 2 mean (0-1)"] == [f"{means[2]:.6g}"]
+
+
+def test_control_characters_in_class_names_reach_neither_the_terminal_nor_a_plot(process):
+    np.savez("a.npz", x=X[:2], y=["\x1b[2Jcat\x07", "dog"])
+    result = process("stats a.npz -v --plot a.svg")
+    assert "[2Jcat" in result.out and not re.search("[\x1b\x07]", result.out + result.err)
+    assert ElementTree.parse("a.svg").getroot().tag.endswith("svg")
+
+
 def test_what_is_absent_is_null(cli):
     assert cli("stats --json", SAMPLE / f"{LABELS}.gz").json["splits"]["test"]["pixels"] is None
     np.savez("a.npz", x_train=X, x_test=X[:0], y_test=Y[:0], x_val=X - 300.0)
     splits = cli("stats a.npz --json").json["splits"]
     assert splits["train"]["labels"] is splits["test"]["pixels"] is splits["val"]["pixels"]["unit_mean"] is None
-    assert "test: 0 images" in cli("stats a.npz").out
+    table = rows(cli("stats a.npz").out)
+    assert table["items"] == ["20", "20", "0"] and table["mean"] == [f"{X.mean() - 300:.6g}"]
 
 
 def test_duplicates_overlap_and_missing_classes(cli):

@@ -2,62 +2,97 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import catalog, idx, pixels
+from .. import idx, pixels
 from ..data import Array, Data, Rows, Split
 from ..events import Events
+from ..pixels import Summary
 
 BINS = 16
+WIDEST_CLASS_RANGE = 1000  # labels that lie further apart are identifiers, so gaps between them mean nothing
+MOST_LISTED = 20  # classes in one remark
 
 
-@dataclass(frozen=True)
-class SplitStats:
-    count: int
-    shape: tuple[int, ...] | None
-    dtype: str | None
-    labels: dict[int, int] | None
-    pixels: pixels.Summary | None
-    histogram: list[tuple[float, float, int]]  # each bin's lowest and highest value, and its count
-    duplicates: int | None  # images equal to an earlier one
+class Bin(NamedTuple):
+    low: float
+    high: float
+    size: int  # in pixels
 
 
-@dataclass(frozen=True)
-class Stats:
+class SplitStats(NamedTuple):
+    items: int
+    shape: tuple[int, ...] | None = None
+    dtype: str | None = None
+    labels: dict[int, int] | None = None  # how many items have each
+    pixels: Summary | None = None
+    histogram: tuple[Bin, ...] = ()  # if it was asked for
+    duplicates: int | None = None  # images equal to an earlier one, if that was asked
+
+
+class Stats(NamedTuple):
     source: str
-    dataset: str | None
+    dataset: str | None  # its name, if the images are proven to be the official ones
     class_names: dict[int, str]
     splits: dict[str, SplitStats]
     overlap: int | None  # test images that are also in train
     remarks: list[str]
 
 
-def describe(data: Data, duplicates: bool, events: Events) -> Stats:
-    splits, prints, official = {}, {}, bool(data.dataset)
+class _Measured(NamedTuple):
+    """What one reading of a split's images gives."""
+
+    summary: Summary
+    official: bool
+    fingerprints: Array | None
+
+
+def describe(data: Data, events: Events, duplicates: bool = False, histograms: bool = False) -> Stats:
+    """Measure every split. Histograms cost a second reading of images that are not bytes."""
+    splits = {}
+    fingerprints = {}
+    official = True
     for split in data.splits:
-        summary, bins = None, []
+        stats = SplitStats(split.count, labels=_count_labels(split))
+        if split.images:
+            stats = stats._replace(shape=split.images.item, dtype=split.images.dtype)
         if split.images and split.count:
-            rows = split.images.watched(f"reading {split.name}", events)
-            digest, found = hashlib.sha256(idx.Header("uint8", rows.shape).pack()), bytearray()
-            if official and not rows.verified:
-                rows = _tapped(rows, digest.update)
-            if duplicates:
-                rows = _tapped(rows, partial(_fingerprint, found, data))
-            summary = pixels.summarise(rows)
-            bins = _histogram(split.images, summary)
-            official = official and (rows.verified or bool(catalog.by_hash(digest.hexdigest())))
-            if duplicates:
-                prints[split.name] = np.frombuffer(found, "S16")
-        repeats = split.count - len(np.unique(prints[split.name])) if split.name in prints else None
-        shape, dtype = (split.images.item, split.images.dtype) if split.images else (None, None)
-        splits[split.name] = SplitStats(split.count, shape, dtype, _counts(split), summary, bins, repeats)
-    overlap = int(np.isin(prints["test"], prints["train"]).sum()) if {"train", "test"} <= prints.keys() else None
+            measured = _measure(split.images.watched(f"reading {split.name}", events), data, duplicates)
+            official = official and measured.official
+            stats = stats._replace(pixels=measured.summary)
+            if histograms:
+                stats = stats._replace(histogram=_histogram(split.images, measured.summary))
+            if measured.fingerprints is not None:
+                fingerprints[split.name] = measured.fingerprints
+                stats = stats._replace(duplicates=split.count - len(np.unique(measured.fingerprints)))
+        splits[split.name] = stats
+
+    overlap = None
+    if "train" in fingerprints and "test" in fingerprints:
+        overlap = int(np.isin(fingerprints["test"], fingerprints["train"]).sum())
     name = data.dataset.name if data.dataset and official else None
     return Stats(data.source, name, data.class_names, splits, overlap, list(_remarks(data, splits)))
+
+
+def _measure(images: Rows, data: Data, duplicates: bool) -> _Measured:
+    rows = images
+    # The labels have said which dataset this may be. Its images are that dataset's if they hash as its IDX file.
+    idx_hash = hashlib.sha256()
+    if data.dataset and not images.verified:
+        idx_hash.update(idx.Header("uint8", images.shape).pack())
+        rows = _tapped(rows, idx_hash.update)
+    fingerprints: list[Array] = []
+    if duplicates:
+        shared_type = np.result_type(*(split.images.dtype for split in data.splits if split.images)).name
+        rows = _tapped(rows, lambda block: fingerprints.append(pixels.fingerprints(block, shared_type)))
+
+    summary = pixels.summarise(rows)
+
+    pinned = {file.unpacked_sha256 for file in data.dataset.files} if data.dataset else set()
+    official = images.verified or idx_hash.hexdigest() in pinned
+    return _Measured(summary, official, np.concatenate(fingerprints) if duplicates else None)
 
 
 def _tapped(rows: Rows, see: Callable[[Any], None]) -> Rows:
@@ -70,46 +105,45 @@ def _tapped(rows: Rows, see: Callable[[Any], None]) -> Rows:
     return rows.map(tap)
 
 
-def _counts(split: Split) -> dict[int, int] | None:
+def _count_labels(split: Split) -> dict[int, int] | None:
     if split.classes is None:
         return None
     labels, counts = np.unique(split.classes, return_counts=True)
     return dict(zip(labels.tolist(), counts.tolist(), strict=True))
 
 
-def _histogram(rows: Rows, summary: pixels.Summary) -> list[tuple[float, float, int]]:
+def _histogram(rows: Rows, summary: Summary) -> tuple[Bin, ...]:
+    """Equal bins over all the values of a byte, or else from the lowest pixel to the highest."""
     if summary.counts is not None:
-        width = 256 // BINS
-        return [(i, i + width - 1, int(summary.counts[i : i + width].sum())) for i in range(0, 256, width)]
-    low, span = summary.min, (summary.max - summary.min) or 1
+        width = pixels.LEVELS // BINS
+        starts = range(0, pixels.LEVELS, width)
+        return tuple(Bin(low, low + width - 1, int(summary.counts[low : low + width].sum())) for low in starts)
+    span = (summary.max - summary.min) or 1
     counts = np.zeros(BINS + 1, "int64")
     for block in rows.blocks():
-        bins = (np.subtract(block, low, dtype=np.result_type(block.dtype, "float32")) * (BINS / span)).astype("uint8")
-        counts += pixels.count_bytes(bins)[: BINS + 1]
+        above_lowest = np.subtract(block, summary.min, dtype=np.result_type(block.dtype, "float32"))
+        bin_numbers = (above_lowest * (BINS / span)).astype("uint8")
+        counts += pixels.count_bytes(bin_numbers)[: BINS + 1]
     counts[BINS - 1] += counts[BINS]  # the highest value belongs to the last bin
-    return [(low + span * i / BINS, low + span * (i + 1) / BINS, int(counts[i])) for i in range(BINS)]
-
-
-def _fingerprint(found: bytearray, data: Data, block: Array) -> None:
-    """Add 128 bits of each image's hash, taken in a type that all the splits share."""
-    zero = np.zeros(1, np.result_type(*(split.images.dtype for split in data.splits if split.images)))
-    values = (block + zero).tobytes()  # which also turns -0.0 into 0.0
-    size = len(values) // len(block)
-    found += b"".join([hashlib.sha256(values[at : at + size]).digest()[:16] for at in range(0, len(values), size)])
+    edges = [summary.min + span * number / BINS for number in range(BINS + 1)]
+    return tuple(Bin(edges[number], edges[number + 1], int(counts[number])) for number in range(BINS))
 
 
 def _remarks(data: Data, splits: dict[str, SplitStats]) -> Iterator[str]:
-    present = {name: set(stats.labels) for name, stats in splits.items() if stats.labels}
-    everywhere = set().union(*present.values())
+    classes_of = {name: set(stats.labels) for name, stats in splits.items() if stats.labels}
+    if not classes_of:
+        return
+    present: set[int] = set().union(*classes_of.values())
     expected = set(data.class_names)
-    if everywhere and not expected and max(everywhere) - min(everywhere) < 1000:
-        expected = set(range(min(everywhere), max(everywhere)))
-    if everywhere and (absent := expected - everywhere):
+    if not expected and max(present) - min(present) < WIDEST_CLASS_RANGE:
+        expected = set(range(min(present), max(present)))
+    if absent := expected - present:
         yield f"No item has class {_listed(absent)}."
-    for name, labels in present.items():
-        if absent := everywhere - labels:
+    for name, classes in classes_of.items():
+        if absent := present - classes:
             yield f"The splits' classes differ: {name} has no class {_listed(absent)}."
 
 
 def _listed(labels: set[int]) -> str:
-    return ", ".join(map(str, sorted(labels)[:20])) + ", ..." * (len(labels) > 20)
+    listed = ", ".join(str(label) for label in sorted(labels)[:MOST_LISTED])
+    return f"{listed}, ..." if len(labels) > MOST_LISTED else listed
