@@ -8,14 +8,17 @@ from .errors import DataError, Error, FetchError, LocalError, UsageError
 TYPE_CHECKING = False  # importing `typing` for this would take longer than the rest
 if TYPE_CHECKING:
     from .api import batches, fetch, load, read_idx, write_idx
+    from .training.dataset import Dataset
+    from .training.loader import Loader
 else:
+    _MODULES = {"Dataset": ".training.dataset", "Loader": ".training.loader"}  # the functions are in .api
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module 'mnistctl' has no attribute {name!r}")
-        from . import api
+        from importlib import import_module
 
-        return getattr(api, name)
+        return getattr(import_module(_MODULES.get(name, ".api"), __name__), name)
 
     def __dir__():
         return __all__
@@ -24,8 +27,10 @@ else:
 __version__ = "0.1.0"
 __all__ = [
     "DataError",
+    "Dataset",
     "Error",
     "FetchError",
+    "Loader",
     "LocalError",
     "UsageError",
     "batches",

@@ -1,10 +1,10 @@
 """The Python interface: the commands' own code, under the commands' option names."""
 
 import os
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from . import catalog, idx
 from .data import Array, Rows, Split
@@ -12,123 +12,90 @@ from .errors import DataError, UsageError
 from .events import Events
 from .files import packing
 from .files.entry import Entry
-from .formats import ReadOptions
 from .formats import idx as idx_format
 from .ops import convert
-from .ops import fetch as fetching
-from .ops.recipe import Recipe, integers
+from .ops.fetch import FetchOptions, fetch_dataset
+from .training.keywords import FetchArguments, Options, PythonEvents, Request, Source, StrPath
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, DTypeLike
+    from numpy.typing import ArrayLike
 
-StrPath = str | os.PathLike[str]
-
-
-class FetchArguments(TypedDict, total=False):
-    root: StrPath | None
-    mirror: StrPath | Sequence[StrPath]
-    mirrors_file: StrPath | None
-    offline: bool
-    timeout: float
-    retries: int
+Batch = tuple[Array, Array | Any]  # images and labels; `Any` spares callers a check for None
 
 
-class Options(FetchArguments, total=False):
-    label_column: str | int | None
-    image_shape: Sequence[int] | None
-    axes: str | None
-    encoding: str | None
-    as_stored: bool
-    classes: Sequence[int] | str | None
-    shuffle: bool
-    seed: int
-    val: float | None
-    limit: int | None
-    augment: str | None
-    copies: int
-    scale: Literal["unit", "standard", "byte"] | None
-    shape: Literal["flat", "chw", "hwc"] | None
-    dtype: "DTypeLike | None"
-    label_dtype: "DTypeLike | None"
-    one_hot: bool
-
-
-class _Logged(Events):
-    def warn(self, text: str) -> None:
-        warnings.warn(text, stacklevel=2)
-
-    def note(self, text: str) -> None:
-        import logging
-
-        logging.getLogger("mnistctl").info(text)
-
-    def detail(self, text: str) -> None:
-        import logging
-
-        logging.getLogger("mnistctl").debug(text)
-
-
-def _split(source: StrPath | Sequence[StrPath], split: str | None, options: Options) -> tuple[Rows, Split]:
-    given: dict[str, Any] = dict(options)
-    if unknown := given.keys() - Options.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    for name in ("dtype", "label_dtype"):
-        if given.get(name) is not None and not isinstance(given[name], str):
-            import numpy as np
-
-            given[name] = np.dtype(given[name]).name
-    if isinstance(given.get("classes"), str):
-        given["classes"] = integers(given["classes"], "classes")
-    recipe = Recipe(**{name: given.pop(name) for name in Recipe._fields if name in given})
-    reading = ReadOptions.of(_Logged(), **{name: given.pop(name) for name in ReadOptions._fields if name in given})
-    # A path object is always a place, even if it is spelled like a dataset.
-    places = [source] if isinstance(source, str | os.PathLike) else source
-    sources = [place if isinstance(place, str) else os.path.abspath(place) for place in places]
-    if split is None and sources[0] in catalog.datasets():
-        split = "train"
-    supply = fetching.FetchOptions.of(**{name: given[name] for name in FetchArguments.__annotations__ if name in given})
-    data = convert.prepared(sources, [split] if split else [], supply, reading, recipe, one=True)
-    first = data.splits[0]
-    if not first.images:
-        raise DataError(f"{data.source}: its {first.name} split has no images", "read labels alone with read_idx")
-    return first.images, first
-
-
-def load(
-    source: StrPath | Sequence[StrPath] = catalog.DEFAULT, split: str | None = None, **options: Unpack[Options]
-) -> tuple[Array, Array | Any]:
+def load(source: Source = catalog.DEFAULT, split: str | None = None, **options: Unpack[Options]) -> Batch:
     """A split's images and labels, as writable arrays. The labels are None if the source has none.
 
     `split` defaults to the source's first, which is `train` if it has one.
     """
-    images, found = _split(source, split, options)
-    return images.read(), found.labels
+    found = _open(Request.of(source, split, options))
+    images: Any = found.images and found.images.read()
+    return images, found.labels
 
 
 def batches(
-    source: StrPath | Sequence[StrPath] = catalog.DEFAULT,
-    split: str | None = None,
-    *,
-    size: int = 64,
-    **options: Unpack[Options],
-) -> Iterator[tuple[Array, Array | Any]]:
-    """What `load` returns, `size` items at a time. Give each epoch its own `seed` for a new order."""
+    source: Source = catalog.DEFAULT, split: str | None = None, *, size: int = 64, **options: Unpack[Options]
+) -> Iterator[Batch]:
+    """What `load` returns, `size` items at a time, in one pass over the files. For many passes, use `Dataset`."""
     if size < 1:
         raise UsageError("size is at least 1")
-    images, found = _split(source, split, options)
-    return (
-        (block.copy(), None if found.labels is None else found.labels[n * size : (n + 1) * size].copy())
-        for n, block in enumerate(images.batches(size))
-    )
+    request = Request.of(source, split, options)
+    return _resuming_after_fork(request, size, _batches_of(_open(request), size), os.getpid())
+
+
+def _open(request: Request) -> Split:
+    """The prepared split, with its images still to be read."""
+    data = convert.open_for(*request)
+    from .prepare.pipeline import prepare  # after the source, which is inflating while NumPy is imported
+
+    wanted = request.splits or [data.splits[0].name]
+    [split] = prepare(data, request.recipe, wanted, request.reading.events).data.splits
+    if not split.images and request.recipe.only != "labels":
+        raise DataError(f"{data.source}: its {split.name} split has no images", 'read labels alone with only="labels"')
+    return split
+
+
+def _batches_of(split: Split, size: int) -> Iterator[Batch]:
+    blocks = split.images and split.images.batches(size)
+    for start in range(0, split.count, size):
+        images: Any = blocks and next(blocks).copy()
+        labels = None if split.labels is None else split.labels[start : start + size].copy()
+        yield images, labels
+    if blocks:
+        next(blocks, None)  # damage often shows only at the very end of a file
+
+
+def _resuming_after_fork(request: Request, size: int, remaining: Iterator[Batch], process: int) -> Iterator[Batch]:
+    """The `remaining` batches, which `process` opened.
+
+    A forked child has none of the threads that read ahead, and shares its file positions with its parent.
+    So it opens the source for itself, and goes on from the same batch.
+    """
+    given = 0
+    while True:
+        if os.getpid() != process:
+            process = os.getpid()
+            silent = request._replace(reading=request.reading._replace(events=Events()))
+            remaining = islice(_batches_of(_open(silent), size), given, None)
+        batch = next(remaining, None)
+        if batch is None:
+            return
+        given += 1
+        yield batch
 
 
 def fetch(
-    dataset: str = catalog.DEFAULT, split: str | None = None, *, force: bool = False, **options: Unpack[FetchArguments]
+    dataset: StrPath = catalog.DEFAULT,
+    split: str | None = None,
+    *,
+    force: bool = False,
+    **options: Unpack[FetchArguments],
 ) -> Path:
-    """Download what is missing or broken, and return the dataset's folder."""
-    supply = fetching.FetchOptions.of(**options)
-    fetching.fetch(catalog.get(dataset).select([split] if split else []), supply, _Logged(), force)
-    return supply.root / dataset
+    """Download what is missing or broken of a built-in dataset or a dataset file, and return its folder."""
+    fetch_options = FetchOptions.of(**options)
+    found = catalog.get(os.fspath(dataset))
+    fetch_dataset(found, [split] if split else [], fetch_options, PythonEvents(), force)
+    return fetch_options.root / found.name
 
 
 def read_idx(path: StrPath, *, mmap: bool = False) -> Array:
@@ -139,13 +106,14 @@ def read_idx(path: StrPath, *, mmap: bool = False) -> Array:
         [part] = idx_format.read(entry)
         part.start()
         return part.rows.read().reshape(header.shape)
-    if packing.head(entry)[1]:
+    _, compression = packing.head(entry)
+    if compression:
         raise UsageError(f"{entry.name}: a compressed file cannot be mapped", "unpack it, or leave out mmap")
     import numpy as np
 
-    return np.memmap(
-        path, np.dtype(header.dtype).newbyteorder(">"), "r", len(header.pack()), header.shape or (1,)
-    ).reshape(header.shape)
+    big_endian = np.dtype(header.dtype).newbyteorder(">")
+    mapped = np.memmap(path, big_endian, "r", offset=len(header.pack()), shape=header.shape or (1,))
+    return mapped.reshape(header.shape)
 
 
 def write_idx(path: StrPath, array: "ArrayLike") -> None:
@@ -157,7 +125,9 @@ def write_idx(path: StrPath, array: "ArrayLike") -> None:
 
     from .files.output import Output
 
+    name = os.fspath(path)
     values = np.asarray(array)
-    pieces = idx.encode(idx_format.storable(Rows.of(np.atleast_1d(values))), values.shape)
-    with Output(os.fspath(path), force=True).stream() as stream:
-        stream.writelines(packing.gzipped(pieces) if os.fspath(path).endswith(".gz") else pieces)
+    rows = idx_format.storable(Rows.of(np.atleast_1d(values)))
+    pieces = idx.encode(rows, values.shape)
+    with Output(name, force=True).stream() as stream:
+        stream.writelines(packing.gzipped(pieces) if name.endswith(".gz") else pieces)

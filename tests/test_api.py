@@ -1,14 +1,18 @@
+import gzip
+import os
 import subprocess
 import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ARRAYS, same, sample_files, tree
+from helpers import ARRAYS, X, Y, idx_bytes, lay, same, sample_files, sha256, tree
 
 import mnistctl
-from mnistctl import api
-from mnistctl.ops.recipe import Recipe
+from mnistctl.prepare.recipe import OPTIONS
+from mnistctl.training import keywords
 
 
 def test_load_gives_writable_native_arrays():
@@ -24,7 +28,11 @@ def test_load_is_convert(converted):
     )
     same(found[0], written["x_val"])
     same(found[1], written["y_val"])
-    assert set(Recipe._fields) <= api.Options.__annotations__.keys()
+
+
+def test_the_typed_keywords_are_the_declared_options():
+    others = {*keywords.FetchArguments.__annotations__, *keywords.ReadArguments.__annotations__}
+    assert keywords.Options.__annotations__.keys() - others == OPTIONS.keys()
 
 
 def test_batches_add_up_to_load():
@@ -55,3 +63,105 @@ def test_errors_and_warnings():
 def test_importing_the_package_imports_nothing_else():
     code = "import sys; before = set(sys.modules); import mnistctl; print(*sorted(set(sys.modules) - before))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["mnistctl", "mnistctl.errors"]
+
+
+@pytest.mark.parametrize("name", ["load", "batches", "Dataset"])
+def test_a_warning_points_at_the_callers_line(name):
+    with pytest.warns(UserWarning, match="no class") as caught:
+        getattr(mnistctl, name)("mnist-sample", limit=2)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_concurrent_calls_leave_the_process_as_it_was(monkeypatch):
+    intervals, filters = [], list(warnings.filters)
+    monkeypatch.setattr(sys, "setswitchinterval", intervals.append)
+    state = np.random.get_state()[1].copy()
+    folder = mnistctl.fetch("mnist-sample")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda seed: mnistctl.load("mnist-sample", shuffle=True, seed=seed, augment="shift=1"), range(8)))
+    mnistctl.read_idx(folder / "t10k-images-idx3-ubyte.gz")
+    assert not intervals and warnings.filters == filters
+    same(np.random.get_state()[1], state)
+
+
+FORKED = """
+import os, signal, sys
+import numpy as np
+import mnistctl
+
+def digest(batches):
+    return [(images.sum(), labels.sum()) for images, labels in batches]
+
+def start():
+    return {}
+
+taken = int(sys.argv[1])
+expected = digest(start())[taken:]
+batches = start()
+for _ in range(taken):
+    next(batches)
+child = os.fork()
+signal.alarm(30)
+assert digest(batches) == expected and len(expected) > 50
+if child:
+    assert os.waitpid(child, 0)[1] == 0
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("taken", [0, 3])
+@pytest.mark.parametrize(
+    "start",
+    [
+        "mnistctl.batches('big')",
+        "mnistctl.batches('big', augment='shift=2')",
+        "iter(mnistctl.Dataset('big', augment='shift=2').batches(shuffle=True))",
+    ],
+)
+def test_an_iterator_goes_on_in_both_processes_after_a_fork(start, taken):
+    images, labels = np.tile(ARRAYS["x_train"], (8, 1, 1)), np.tile(ARRAYS["y_train"], 8)
+    lay("big", {"train-images-idx3-ubyte": idx_bytes(images), "train-labels-idx1-ubyte": idx_bytes(labels)})
+    subprocess.run([sys.executable, "-c", FORKED.format(start), str(taken)], check=True)
+
+
+def test_batches_reports_damage_at_the_very_end():
+    packed = bytearray(gzip.compress(idx_bytes(np.tile(X, (100, 1, 1)))))
+    packed[-6] ^= 1
+    lay(".", {"images.gz": bytes(packed)})
+    with pytest.raises(mnistctl.DataError, match="damaged"):
+        list(mnistctl.batches("images.gz", size=100))
+
+
+def test_only_gives_none_for_the_other_array():
+    assert mnistctl.load("mnist-sample", only="images")[1] is None
+    images, labels = mnistctl.load("mnist-sample", only="labels")
+    assert images is None and labels.tolist() == ARRAYS["y_train"].tolist()
+
+
+def dataset_file():
+    files = {"a.idx": idx_bytes(X), "b.idx": idx_bytes(Y)}
+    pins = "".join(f'"{name}" = {{ size = {len(data)}, sha256 = "{sha256(data)}" }}\n' for name, data in files.items())
+    lay("shared", {**files, "acme.toml": f'[test]\nimages = "a.idx"\nlabels = "b.idx"\n[files]\n{pins}'})
+    return Path("shared/acme.toml"), files
+
+
+@pytest.mark.parametrize("kind", [str, Path])
+def test_fetch_takes_a_dataset_file(kind):
+    path, files = dataset_file()
+    folder = mnistctl.fetch(kind(path), offline=True)
+    assert folder.name == "acme" and tree(folder) == files
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("start", ["iter(ReadAhead(iter(range(99)), 2))", "parallel_map(abs, range(99))"])
+def test_no_reader_waits_for_the_threads_of_another_process(start):
+    code = f"""
+import os, signal
+from mnistctl.threads import ReadAhead, parallel_map
+next(items := {start})
+if os.fork():
+    os.wait()
+else:
+    signal.alarm(30)
+    list(items)"""
+    assert "the process forked" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from PIL import Image
 
-from mnistctl.ops.recipe import DTYPES
+from mnistctl.prepare.values import DTYPES
 
 FORMATS = ["npz", "hdf5", "npy", "csv", "idx", "parquet", "png"]
 

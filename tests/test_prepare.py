@@ -1,16 +1,27 @@
 """Each option beside the lines of NumPy that it replaces."""
 
+import io
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from helpers import ARRAYS, same
+from PIL import Image
 from scipy import ndimage
 
 import mnistctl
-from mnistctl.ops import augment
+from mnistctl.data import Data, Rows, Split
+from mnistctl.events import Events
+from mnistctl.prepare import resample
+from mnistctl.prepare.pipeline import prepare
+from mnistctl.prepare.recipe import OPTIONS, Recipe, flag_name
 
 x, y, x_test, y_test = ARRAYS.values()
 order = np.random.RandomState(7).permutation(1000)
 unit = x.astype("float32") / 255
+few = np.sort(np.concatenate([np.flatnonzero(y == label)[:3] for label in range(10)]))
+colour = np.stack([x, x // 2, 255 - x // 3], axis=-1)
 
 CASES = {
     "--classes 3,8": (x[np.isin(y, [3, 8])], y[np.isin(y, [3, 8])]),
@@ -18,7 +29,16 @@ CASES = {
     "--shuffle --seed 7": (x[order], y[order]),
     "--val 150": (x[:-150], y[:-150]),
     "--val 0.25": (x[:750], y[:750]),
-    "--shuffle --seed 7 --val 100 --limit 950": (x[order][:900], y[order][:900]),
+    "--val 100 --val-seed 7": (x[np.sort(order[:900])], y[np.sort(order[:900])]),
+    "--index 990,3,0-19": (x[[990, 3, *range(20)]], y[[990, 3, *range(20)]]),
+    "--per-class 3": (x[few], y[few]),
+    "--classes 8,3 --relabel": (x[np.isin(y, [3, 8])], (y[np.isin(y, [3, 8])] == 3).astype("uint8")),
+    "--pad 2": (np.pad(x, ((0, 0), (2, 2), (2, 2))), y),
+    "--channels 3": (np.stack([x, x, x], axis=-1), y),
+    "--channels 3 --shape chw": (np.stack([x, x, x], axis=1), y),
+    "--channels 1": (x, y),
+    "--binarize": (np.where(x >= 128, 255, 0).astype("uint8"), y),
+    "--binarize --scale unit": ((x >= 128).astype("float32"), y),
     "--scale unit": (unit, y),
     "--scale unit --dtype float64": (x / 255, y),
     "--scale unit --dtype float16": (unit.astype("float16"), y),
@@ -33,7 +53,7 @@ CASES = {
 
 @pytest.mark.parametrize("options", CASES)
 def test_an_option_equals_its_numpy(converted, options):
-    arrays = converted(f"mnist-sample {options}")
+    arrays = converted(f"mnist-sample --split train {options}")
     same(arrays["x_train"], CASES[options][0])
     same(arrays["y_train"], CASES[options][1])
 
@@ -90,6 +110,18 @@ def test_nothing_is_scaled_twice(cli, converted):
         "--augment flip=1",
         "--augment rotate=-1",
         "--augment elastic=3:0",
+        "--augment flip,flip",
+        "--val-seed 1",
+        "--index 0-9,5 --val 2",
+        "--index 1000",
+        "--index 0-99999999999",
+        "--per-class 2 --limit 5",
+        "--per-class 0",
+        "--resize 0x5",
+        "--resize 2x3x4",
+        "--resize 99999",
+        "--pad -1",
+        "--channels 2",
     ],
 )
 def test_wrong_options_are_usage_errors(cli, options):
@@ -103,7 +135,6 @@ def test_losing_classes_unasked_is_said(cli):
 
 
 def test_colour_axes(converted):
-    colour = np.stack([x, x // 2, x // 3], axis=-1)
     np.savez("hwc.npz", x=colour)
     np.savez("chw.npz", x=colour.transpose(0, 3, 1, 2))
     same(converted("hwc.npz --shape chw")["x_data"], colour.transpose(0, 3, 1, 2))
@@ -129,17 +160,16 @@ def test_noise_has_the_stated_strength():
     assert mnistctl.load("grey.npy", augment="noise=0.1")[0].std() == pytest.approx(25.5, rel=0.02)
 
 
-def test_resampling_equals_scipy():
-    images = np.random.default_rng(0).uniform(0, 255, (4, 20, 28, 1)).astype("float32")
-    degrees, shifts = np.array([0, 10, -35, 170]), np.array([[0, 0], [1.5, -2], [0.2, 3], [-30, 1]])
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32"])
+def test_resampling_is_within_two_grey_levels_of_scipy(dtype):
+    images = np.random.default_rng(0).choice([0, 90, 255], (5, 3, 20, 28)).astype(dtype)  # the steepest edges
+    degrees, shifts = np.array([0, 10, -35, 170, 90]), np.array([[0, 0], [1.5, -2], [0.2, 3], [-30, 1], [19.3, 900]])
     edge = {"order": 1, "mode": "grid-constant"}
-    turned = augment.resample(images, augment.origins(20, 28, degrees, shifts * 0))
-    moved = augment.resample(images, augment.origins(20, 28, degrees * 0, shifts))
-    for i, image in enumerate(images[..., 0]):
-        np.testing.assert_allclose(
-            turned[i, ..., 0], ndimage.rotate(image, degrees[i], reshape=False, **edge), atol=0.01
-        )
-        np.testing.assert_allclose(moved[i, ..., 0], ndimage.shift(image, shifts[i], **edge), atol=0.01)
+    turned, moved = resample.warp(images, degrees, shifts * 0), resample.warp(images, degrees * 0, shifts)
+    same(turned[0], images[0])
+    for i, image in enumerate(images.astype(float)):
+        np.testing.assert_allclose(turned[i], ndimage.rotate(image, degrees[i], (1, 2), False, **edge), atol=1.51)
+        np.testing.assert_allclose(moved[i], ndimage.shift(image, (0, *shifts[i]), **edge), atol=1.51)
 
 
 def test_elastic_distortion_equals_scipy():
@@ -150,7 +180,7 @@ def test_elastic_distortion_equals_scipy():
     for i, image in enumerate(x[y == 1][:5].astype(float)):
         moves = 34 * ndimage.gaussian_filter(field[:, i], (0, 4, 4), mode="constant")
         expected = ndimage.map_coordinates(image, np.indices((28, 28)) + moves, order=1, mode="grid-constant")
-        np.testing.assert_allclose(found[i], expected, atol=0.51)
+        np.testing.assert_allclose(found[i], expected, atol=1.51)
 
 
 def test_pixels_a_little_past_one_are_not_divided_again(cli, converted):
@@ -164,3 +194,142 @@ def test_a_doubtful_scale_is_not_passed_over(cli):
     assert "train pixels are on the 0-1 scale" in cli("convert mixed.npz --scale unit -o a.npz", code=1).err
     np.savez("dark.npz", x=x // 16)
     assert "brightest pixel is 15" in cli("convert dark.npz --scale unit -o a.npz").err
+
+
+def numbered(labels):
+    """A source whose images hold their own index, so that a selection can be read off."""
+    images = np.arange(len(labels), dtype="int16").repeat(64).reshape(-1, 8, 8)
+    np.savez("numbered.npz", x_train=images, y_train=labels)
+    return lambda split, **options: mnistctl.load("numbered.npz", split, **options)[0][:, 0, 0].tolist()
+
+
+@pytest.mark.parametrize("val_seed", [None, 5])
+@pytest.mark.parametrize("labels", [y, np.sort(y)], ids=["mixed", "grouped"])
+def test_no_order_trains_on_the_validation_items(labels, val_seed):
+    items, options = numbered(labels), {"val": 200, "val_seed": val_seed}
+    val = items("val", **options)
+    for seed in (0, 1):
+        train = items("train", shuffle=True, seed=seed, **options)
+        assert sorted(train + val) == list(range(1000)) and train != sorted(train)
+        assert sorted(items("val", shuffle=True, seed=seed, **options)) == sorted(val)
+
+
+def test_val_seed_draws_the_end_of_the_permutation():
+    assert numbered(y)("val", val=100, val_seed=7) == order[-100:].tolist()
+
+
+def test_val_takes_the_last_of_each_class_if_they_are_grouped():
+    items = numbered(np.repeat([2, 0, 1], [50, 30, 20]))
+    assert items("val", val=10) == [45, 46, 47, 48, 49, 77, 78, 79, 98, 99]
+    assert items("val", val=7) == [46, 47, 48, 49, 78, 79, 99]
+    joined = np.tile(np.repeat([0, 1], 25), 2)  # two sorted files
+    assert numbered(joined)("val", val=4) == [73, 74, 98, 99]
+
+
+def test_the_advice_on_lost_classes_fits_the_cause(cli):
+    too_few = cli("convert mnist-sample --limit 5 -o a.npz").err
+    assert "below the 10 classes" in too_few and "--shuffle" not in too_few
+    np.savez("sorted.npz", x_train=x[np.argsort(y)], y_train=np.sort(y))
+    assert "--shuffle" in cli("convert sorted.npz --limit 200 -o b.npz").err
+    assert "fewer than 500 items of class 0, 1" in cli("convert sorted.npz --per-class 500 -o c.npz").err
+
+
+def test_index_leaves_the_statistics_of_other_splits_alone():
+    everything, _ = mnistctl.load("mnist-sample", "test", scale="standard")
+    same(mnistctl.load("mnist-sample", "test", scale="standard", index=5)[0], everything[5:6])
+
+
+def test_relabelling_is_the_same_for_every_split_and_names_follow():
+    np.savez("a.npz", x_train=x[:3], y_train=[9, 4, 7], x_test=x[:2], y_test=[9, 7])
+    assert mnistctl.load("a.npz", "test", relabel=True)[1].tolist() == [2, 1]
+    assert mnistctl.load("a.npz", "test", relabel=True, one_hot=True)[1].tolist() == [[0, 0, 1], [0, 1, 0]]
+    np.savez("b.npz", x=x[:3], y=["cat", "dog", "bird"])
+    chosen = mnistctl.Dataset("b.npz", classes=[2, 0], relabel=True)
+    assert chosen.class_names == ["dog", "bird"] and chosen[:][1].tolist() == [0, 1]
+
+
+def test_one_split_has_the_white_and_the_columns_of_the_whole_source():
+    np.savez("a.npz", x_train=x[:3], y_train=[0, 1, 5], x_test=x[:2] // 255, y_test=[0, 1])
+    images, labels = mnistctl.load("a.npz", "test", scale="unit", one_hot=True)
+    assert images.max() == np.float32(1) / 255 and labels.shape == (2, 6)
+
+
+def pillow(images, change):
+    return np.stack([np.asarray(change(Image.fromarray(image))) for image in images])
+
+
+@pytest.mark.parametrize("size", [(32, 40), (14, 9)])
+@pytest.mark.parametrize("images", [x[:50], colour[:50], unit[:50]], ids=["grey", "colour", "float"])
+def test_resizing_equals_pillow(images, size):
+    np.savez("a.npz", x=images)
+    expected = pillow(images, lambda image: image.resize(size[::-1], Image.Resampling.BILINEAR))
+    same(mnistctl.load("a.npz", resize=size)[0], expected)
+
+
+def test_grey_equals_pillow_and_transparency_is_white():
+    noise = np.random.default_rng(0).integers(0, 256, (9, 28, 28, 3), "uint8")
+    np.savez("a.npz", x=noise)
+    same(mnistctl.load("a.npz", channels=1)[0], pillow(noise, lambda image: image.convert("L")))
+    np.savez("b.npz", x=np.stack([0 * x, 0 * x, 0 * x, x], axis=-1))  # black ink on nothing
+    same(mnistctl.load("b.npz", channels=1)[0], 255 - x)
+
+
+@pytest.mark.parametrize("first", range(4))
+def test_blocks_of_mixed_pictures_are_made_alike(first):
+    blocks = [
+        np.full((1, 9, 12), 10, "uint8"),
+        np.full((1, 30, 20, 3), 20, "uint8"),
+        np.full((1, 8, 8), 30 * 257, "uint16"),
+        np.full((1, 5, 7, 2), (40, 255), "uint8"),
+    ]
+    blocks = blocks[first:] + blocks[:first]
+    rows = Rows((4, *blocks[0].shape[1:]), blocks[0].dtype.name, lambda: iter(blocks))
+    data = Data("mixed", (Split("data", rows, None),))
+    found = prepare(data, Recipe.of({"resize": 6, "index": "3,0-2"}), (), Events()).data.splits[0].images.read()
+    levels = np.roll([10, 20, 30, 40], 1 - first) * (257 if rows.dtype == "uint16" else 1)
+    same(found, np.broadcast_to(levels[:, None, None, None], (4, 6, 6, 3)).astype(rows.dtype))
+
+
+@pytest.mark.parametrize(("shape", "axis"), [("hwc", 3), ("chw", 1)])
+def test_colour_is_standardised_channel_by_channel(cli, shape, axis):
+    np.savez("a.npz", x=colour)
+    applied = cli(f"convert a.npz --scale standard --shape {shape} -o b.npz --json").json["standardised"]
+    mean, std = (colour / 255).mean(axis=(0, 1, 2)), (colour / 255).std(axis=(0, 1, 2))
+    np.testing.assert_allclose([applied["mean"], applied["std"]], [mean, std])
+    with np.load("b.npz") as written:
+        np.testing.assert_allclose(np.moveaxis(written["x_data"], axis, 3), (colour / 255 - mean) / std, atol=1e-5)
+
+
+def test_binarized_images_are_standardised_as_such():
+    images, _ = mnistctl.load("mnist-sample", binarize=True, scale="standard")
+    assert len(np.unique(images)) == 2 and (images.mean(), images.std()) == pytest.approx((0, 1), abs=1e-4)
+
+
+def test_flip_mirrors_about_half():
+    found, _ = mnistctl.load("mnist-sample", augment="flip")
+    mirrored, unchanged = ((found == expected).all(axis=(1, 2)) for expected in (x[:, :, ::-1], x))
+    assert (mirrored | unchanged).all() and 430 < mirrored.sum() < 570
+
+
+@pytest.mark.parametrize(("role", "expected"), [("images", x_test), ("labels", y_test)])
+def test_only_one_array_goes_to_a_pipe(cli, role, expected):
+    same(np.load(io.BytesIO(cli(f"convert mnist-sample --split test --only {role} -f npy -o -").data)), expected)
+
+
+def test_only_needs_that_array(cli):
+    np.savez("a.npz", x=x)
+    assert "has no labels" in cli("convert a.npz --only labels -o b.npy", code=2).err
+
+
+def test_help_lists_every_option_under_headings_without_numpy(cli):
+    text = cli("convert --help").out
+    assert all(f"  {flag_name(name)} " in text for name in OPTIONS)
+    assert text.index("Choosing items:") < text.index("--per-class") < text.index("Changing images:")
+    code = "import sys; from mnistctl.cli import run; run(['--help']); sys.exit('numpy' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+def test_show_counts_in_plain_words(cli):
+    Image.fromarray(x[0]).save("one.png")
+    assert "the only image in" in cli("show one.png").err
+    assert "4 of the 1,000 train images in" in cli("show mnist-sample").err

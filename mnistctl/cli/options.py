@@ -12,13 +12,14 @@ from .console import Console
 if TYPE_CHECKING:
     from ..formats import ReadOptions
     from ..ops.fetch import FetchOptions
-    from ..ops.recipe import Recipe
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 Given = Mapping[str, Any]
 
 
 def group(*decorators: Decorator) -> Decorator:
+    """Several options as one decorator. Help lists them in this order."""
+
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
             function = decorator(function)
@@ -27,20 +28,61 @@ def group(*decorators: Decorator) -> Decorator:
     return decorate
 
 
-def command(name: str, example: str, *decorators: Decorator) -> Callable[[Callable[..., Any]], click.Command]:
-    """A command whose function takes the console first, and whose help ends with an example."""
+class _Command(click.Command):
+    """A command whose help may list its options under headings."""
 
-    def louder(ctx: click.Context, option: click.Parameter, given: bool) -> None:
-        if given:
-            ctx.obj.verbosity = 1 if option.name == "verbose" else -1
+    def __init__(self, *arguments: Any, headings: Mapping[str, str], **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self._headings = headings
 
-    flag: dict[str, Any] = {"is_flag": True, "expose_value": False, "callback": louder}
-    volume = (
-        click.option("-q", "--quiet", help="Say only warnings and errors.", **flag),
-        click.option("-v", "--verbose", help="Say more.", **flag),
-    )
-    decorate = group(*decorators, *volume, click.pass_obj)
-    return lambda function: click.command(name, epilog=f"\b\nExample:\n  mnistctl {example}")(decorate(function))
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        heading = "Options"
+        for parameter in self.get_params(ctx):
+            heading = self._headings.get(parameter.name or "", heading)
+            if record := parameter.get_help_record(ctx):
+                sections.setdefault(heading, []).append(record)
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
+
+
+def _set_verbosity(ctx: click.Context, option: click.Parameter, given: bool) -> None:
+    if given:
+        ctx.obj.verbosity = 1 if option.name == "verbose" else -1
+
+
+def command(
+    name: str, example: str, *decorators: Decorator, headings: Mapping[str, str] | None = None
+) -> Callable[[Callable[..., Any]], click.Command]:
+    """A command whose function takes the console first, and whose help ends with an example.
+
+    `headings` maps the name of an option to the heading that starts at it in the help.
+    """
+    flag: dict[str, Any] = {"is_flag": True, "expose_value": False, "callback": _set_verbosity}
+    quiet = click.option("-q", "--quiet", help="Say only warnings and errors.", **flag)
+    verbose = click.option("-v", "--verbose", help="Say more.", **flag)
+    add_options = group(*decorators, quiet, verbose, click.pass_obj)
+    epilog = f"\b\nExample:\n  mnistctl {example}"
+    make_command = click.command(name, cls=_Command, epilog=epilog, headings=headings or {})
+    return lambda function: make_command(add_options(function))
+
+
+def preparing(*names: str) -> Decorator:
+    """The named preparation options, or all of them, as `Recipe` declares them. `Recipe.of` parses their values."""
+    from ..prepare.recipe import OPTIONS, flag_name
+
+    decorators = []
+    for name in names or OPTIONS:
+        declared = OPTIONS[name]
+        if declared.choices:
+            kind: dict[str, Any] = {"type": click.Choice(declared.choices)}
+        elif declared.metavar:
+            kind = {"metavar": declared.metavar}
+        else:
+            kind = {"is_flag": True}
+        decorators.append(click.option(flag_name(name), help=declared.help, **kind))
+    return group(*decorators)
 
 
 def complete_dataset(ctx: click.Context, option: click.Parameter, typed: str) -> list[str]:
@@ -53,12 +95,6 @@ def _complete_source(ctx: click.Context, option: click.Parameter, typed: str) ->
     from click.shell_completion import CompletionItem
 
     return complete_dataset(ctx, option, typed) or [CompletionItem(typed, type="file")]
-
-
-def integers(ctx: click.Context, option: click.Parameter, text: str | None) -> list[int] | None:
-    from ..ops import recipe
-
-    return None if text is None else recipe.integers(text, option.opts[0])
 
 
 def _splits(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str]:
@@ -105,27 +141,22 @@ layout = group(
     click.option("--encoding", metavar="NAME", help="Of text files, such as utf-16 or gbk."),
 )
 as_stored = click.option("--as-stored", is_flag=True, help="Leave EMNIST transposed and QMNIST's labels a table.")
-classes = click.option("--classes", metavar="0,1", callback=integers, help="Only these labels; never renumbered.")
-seed = click.option("--seed", type=int, default=0, metavar="N", help="For all that is random.  [default: 0]")
 
 
 def _pick(given: Given, names: tuple[str, ...]) -> dict[str, Any]:
+    """Those of the named options that were given."""
     return {name: given[name] for name in names if given.get(name) is not None}
 
 
 def supply(given: Given) -> FetchOptions:
+    """Where datasets are kept and fetched from, by the options in `supplying` and the environment."""
     from ..ops.fetch import FetchOptions
 
     return FetchOptions.of(**_pick(given, ("root", "mirror", "mirrors_file", "offline", "timeout", "retries")))
 
 
 def reading(given: Given, console: Console) -> ReadOptions:
+    """How to read the sources, by the options in `layout` and `as_stored`."""
     from ..formats import ReadOptions
 
     return ReadOptions.of(console, **_pick(given, ReadOptions._fields))
-
-
-def recipe(given: Given) -> Recipe:
-    from ..ops.recipe import Recipe
-
-    return Recipe(**_pick(given, Recipe._fields))

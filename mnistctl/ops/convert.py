@@ -2,91 +2,134 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
 
-from .. import formats, idx
-from ..data import Data
+from .. import catalog, formats, idx
+from ..data import SPLITS, Data
 from ..errors import UsageError
+from ..events import Events
 from ..formats import FORMATS, ReadOptions, WriteOptions
+from ..prepare.recipe import Recipe
 from .fetch import FetchOptions
 from .read import read
-from .recipe import Recipe
+
+if TYPE_CHECKING:
+    from ..prepare.pipeline import Prepared
+
+ONE_SPLIT_A_FILE = ("csv", "parquet", "npy")
 
 
-def prepared(
-    sources: Sequence[str],
-    splits: Collection[str],
-    supply: FetchOptions,
-    reading: ReadOptions,
-    recipe: Recipe,
-    one: bool = False,
+def open_for(
+    sources: Sequence[str], splits: Collection[str], fetching: FetchOptions, reading: ReadOptions, recipe: Recipe
 ) -> Data:
-    """With no `splits`, all of them; or, if `one` is set, just the first."""
-    recipe.check()
-    made = {"train", "val"} & set(splits) if recipe.val else set()  # from whichever split is for training
-    also = ("train", "data") if made or recipe.scale == "standard" else ()
-    data = read(sources, supply, reading, set(splits) - made, also if splits else ())
-    from .prepare import prepare  # after the source, which is inflating while NumPy is imported
+    """Open `splits` (all, if none are given), and any other splits that the recipe needs to make them."""
+    if recipe.sets_size:
+        reading = reading._replace(mixed_sizes=True)
+    # With --val, train and val are both made from the training split, whatever the source calls that.
+    made = {"train", "val"} & set(splits) if recipe.val else set()
+    also: Collection[str] = ()
+    if made or recipe.scale == "standard":
+        also = ("train", "data")
+    # A built-in dataset's classes and scale are known, so its other splits need not be downloaded.
+    built_in = not sources or catalog.is_built_in(sources[0])
+    if (made or recipe.depends_on_all_splits) and not built_in:
+        also = SPLITS
+    return read(sources, fetching, reading, set(splits) - made, also if splits else ())
 
-    if one and not splits:
-        splits = ["train" if recipe.val else data.splits[0].name]
-    return prepare(data, recipe, splits, reading.events)
 
-
-def choose_format(place: str, given: str | None) -> str:
-    named = formats.by_suffix(place)
-    if given and given not in FORMATS:
+def choose_format(output: str, given: str | None) -> str:
+    """The format to write: the one given with -f, or the one that the output's name ends in."""
+    by_name = formats.by_suffix(output)
+    if given is None and by_name:
+        return by_name
+    if given is None:
+        raise UsageError(f"the name {output} does not say which format to write", f"add -f {'|'.join(FORMATS)}")
+    if given not in FORMATS:
         raise UsageError(f"there is no format called {given}", f"choose from {', '.join(FORMATS)}")
-    if given and named and given != named:
-        raise UsageError(f"-f {given} would write {place}, whose name says {named}", "make the two agree")
-    if name := given or named:
-        return name
-    raise UsageError(f"the name {place} does not say which format to write", f"add -f {'|'.join(FORMATS)}")
-
-
-def _check_pair(name: str, recipe: Recipe) -> None:
-    """Refuse what the format could not hold."""
-    why = ""
-    if FORMATS[name].pictures:
-        if recipe.one_hot or recipe.label_dtype not in (None, "int64"):
-            why = "holds one class an image, so --one-hot and --label-dtype do not apply"
-        elif recipe.scale in ("unit", "standard") or recipe.dtype not in (None, "uint8"):
-            why = "holds 8-bit pictures, so --scale and --dtype do not apply"
-        elif recipe.shape:
-            why = "holds pictures, so --shape does not apply"
-    elif name == "csv" and recipe.shape in ("chw", "hwc"):
-        why = f"holds flat rows, so --shape {recipe.shape} does not apply"
-    elif name == "idx" and (types := {recipe.dtype, recipe.label_dtype} - {None, *idx.TYPES.values()}):
-        why = f"has no type {types.pop()}, only {', '.join(idx.TYPES.values())}"
-    if why:
-        raise UsageError(f"{name} {why}", "leave that option out, or write npz")
+    if by_name and by_name != given:
+        raise UsageError(f"-f {given} would write {output}, whose name says {by_name}", "make the two agree")
+    return given
 
 
 def convert(
     sources: Sequence[str],
     splits: Collection[str],
-    supply: FetchOptions,
+    fetching: FetchOptions,
     reading: ReadOptions,
     recipe: Recipe,
     writing: WriteOptions,
-) -> Data:
+) -> "Prepared":
     """Write the prepared data and return it."""
-    name, output = writing.format, writing.output
-    _check_pair(name, recipe)
-    single = name in ("csv", "parquet", "npy") and writing.one_file
-    if recipe.val and "train" in splits and not single:
+    if conflict := _conflict(writing.format, recipe):
+        raise UsageError(f"{writing.format} {conflict}", "leave that option out, or write npz")
+    holds_one_split = writing.format in ONE_SPLIT_A_FILE and writing.one_file
+    holds_one_array = recipe.only is not None and writing.output.is_stream
+    if recipe.val and "train" in splits and not (holds_one_split or holds_one_array):
         splits = {*splits, "val"}  # what leaves train has to go somewhere
-    data = prepared(sources, splits, supply, reading, recipe)
-    for split in data.splits if FORMATS[name].pictures else ():
-        if not split.images or (split.labels is not None and split.labels.ndim > 1):
-            lacks = "a table of labels; leave out --as-stored" if split.images else "no images"
-            raise UsageError(f"{name} holds pictures with a class each, but the {split.name} split has {lacks}")
-    for item in {split.images.item for split in data.splits if split.images and name == "csv"}:
-        if len(item) > 1 and item != item[:1] * 2:
-            reading.events.note(f"CSV keeps no shape: read it back with --image-shape {'x'.join(map(str, item))}")
-    watched = [
-        replace(split, images=split.images and split.images.watched(f"writing {split.name}", reading.events))
-        for split in data.splits
-    ]
-    writing = writing._replace(output=replace(output, sources=data.paths))
-    formats.module(name).write(replace(data, splits=tuple(watched)), writing)
-    return data
+
+    opened = open_for(sources, splits, fetching, reading, recipe)
+    # These import NumPy, so they come after the source, which is inflating meanwhile.
+    from ..prepare.pipeline import prepare
+    from . import addition
+
+    prepared = prepare(opened, recipe, splits, reading.events)
+    data = prepared.data
+    if FORMATS[writing.format].pictures:
+        _check_pictures(data, writing.format)
+    if writing.format == "csv":
+        _note_lost_shapes(data, reading.events)
+    output = replace(writing.output, sources=data.paths, check_addition=partial(addition.check, fetching))
+    formats.module(writing.format).write(_with_progress(data, reading.events), writing._replace(output=output))
+    return prepared
+
+
+def _conflict(name: str, recipe: Recipe) -> str | None:
+    """Why the format could not hold what the recipe makes, if it could not."""
+    if FORMATS[name].pictures:
+        return _conflict_with_pictures(recipe)
+    if name == "csv" and recipe.shape in ("chw", "hwc"):
+        return f"holds flat rows, so --shape {recipe.shape} does not apply"
+    if name == "idx":
+        for dtype in (recipe.dtype, recipe.label_dtype):
+            if dtype and dtype not in idx.TYPES.values():
+                return f"has no type {dtype}, only {', '.join(idx.TYPES.values())}"
+    return None
+
+
+def _conflict_with_pictures(recipe: Recipe) -> str | None:
+    if recipe.one_hot or recipe.label_dtype not in (None, "int64"):
+        return "holds one class an image, so --one-hot and --label-dtype do not apply"
+    if recipe.scale in ("unit", "standard") or recipe.dtype not in (None, "uint8"):
+        return "holds 8-bit pictures, so --scale and --dtype do not apply"
+    if recipe.shape:
+        return "holds pictures, so --shape does not apply"
+    if recipe.only == "labels":
+        return "holds pictures, so --only labels does not apply"
+    return None
+
+
+def _check_pictures(data: Data, name: str) -> None:
+    """Refuse data that a format of pictures could not hold."""
+    for split in data.splits:
+        problem = f"{name} holds pictures with a class each, but the {split.name} split has"
+        if not split.images:
+            raise UsageError(f"{problem} no images")
+        if split.labels is not None and split.labels.ndim > 1:
+            raise UsageError(f"{problem} a table of labels; leave out --as-stored")
+
+
+def _note_lost_shapes(data: Data, events: Events) -> None:
+    """Say how to read images back from CSV. Only square, grey ones are recognised by their length."""
+    for item in {split.images.item for split in data.splits if split.images}:
+        is_square = len(item) == 2 and item[0] == item[1]
+        if len(item) > 1 and not is_square:
+            events.note(f"CSV keeps no shape: read it back with --image-shape {'x'.join(map(str, item))}")
+
+
+def _with_progress(data: Data, events: Events) -> Data:
+    splits = []
+    for split in data.splits:
+        watched = split.images and split.images.watched(f"writing {split.name}", events)
+        splits.append(replace(split, images=watched))
+    return replace(data, splits=tuple(splits))

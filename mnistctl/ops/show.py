@@ -1,18 +1,25 @@
 """Choosing images to look at, and drawing them on a sheet."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from .. import pixels
-from ..data import Array, Data
+from ..data import Array, Data, Split
 from ..errors import UsageError
+from ..events import Events
 from ..files.output import Output
-from .prepare import check_classes, order
-from .recipe import Recipe
+from ..prepare.images import RGB, WITH_ALPHA
+from ..prepare.pipeline import Pipeline
+from ..prepare.recipe import Recipe
 
-MOST = 10_000
+MAX_PICTURES = 10_000
+MID_GREY = 128  # behind what is transparent, because it shows ink of either colour
+# A sheet's measures, in pixels. Small images are enlarged by a whole factor, up to the cell's side.
+CELL_SIDE, GAP, CAPTION_HEIGHT, FONT_SIZE = 112, 8, 18, 12
+MIN_COLUMNS = 8
 
 
 @dataclass(frozen=True)
@@ -23,54 +30,68 @@ class Picture:
     pixels: Array  # uint8, height by width by RGB
 
     def caption(self, named: bool = True) -> str:
+        """Its index and label, and the class's name if `named` is set and that says more."""
         if self.label is None:
             return f"#{self.index}"
-        name = f" {self.name}" if named and self.name not in ("", str(self.label)) else ""
-        return f"#{self.index}: {self.label}{name}"
+        if named and self.name not in ("", str(self.label)):
+            return f"#{self.index}: {self.label} {self.name}"
+        return f"#{self.index}: {self.label}"
 
 
-def choose(data: Data, recipe: Recipe, indices: Sequence[int] | None) -> list[Picture]:
-    split = data.splits[0]
-    if not split.images:
+def choose(data: Data, split: Split, recipe: Recipe) -> list[Picture]:
+    """The pictures of one of the data's splits that the recipe selects."""
+    # A handful of pictures is bound to lack some classes, so nothing is said about that.
+    staged = Pipeline(data, recipe, [split.name], Events()).splits[split.name]
+    if not staged.images:
         raise UsageError(f"{data.source} has no {split.name} images to show")
-    check_classes(data, recipe)
-    chosen = order(split, recipe, data.source)
-    if indices is not None:
-        if max(indices) >= split.count:
-            raise UsageError(f"there is no index {max(indices)}: the {split.name} split has {split.count:,} items")
-        chosen = np.array(indices)[np.isin(indices, chosen)]
-    chosen = chosen[: recipe.limit]
-    if not 0 < len(chosen) <= MOST:
-        raise UsageError(f"{len(chosen):,} images match, and show draws from 1 to {MOST:,}")
-    images = pixels.channels_last(split.images).take(chosen).read().astype("float64")
-    low, high = images.min(), images.max()
-    black, white = (0, white) if (white := pixels.white(low, high)) else (low, max(high, low + 1e-9))
-    levels = np.rint((images - black) * (255 / (white - black))).clip(0, 255)
-    if levels.shape[-1] in (2, 4):  # the last is alpha, and mid-grey behind it shows ink of either colour
-        levels = 128 + (levels[..., :-1] - 128) * (levels[..., -1:] / 255)
-    rgb = levels.astype("uint8").repeat(3 // levels.shape[-1], axis=-1)
-    labels = [None] * len(chosen) if split.classes is None else split.classes[chosen].tolist()
-    return [
-        Picture(index, label, data.class_names.get(label, "") if label is not None else "", image)
-        for index, label, image in zip(chosen.tolist(), labels, rgb, strict=True)
-    ]
+    if not 0 < len(staged.images) <= MAX_PICTURES:
+        raise UsageError(f"{len(staged.images):,} images match, and show draws from 1 to {MAX_PICTURES:,}")
+
+    indices = range(split.count) if staged.indices is None else staged.indices.tolist()
+    images = _as_rgb(pixels.channels_last(staged.images).read())
+    pictures = []
+    for index, image in zip(indices, images, strict=True):
+        label = None if split.classes is None else split.classes[index].item()
+        name = "" if label is None else data.class_names.get(label, "")
+        pictures.append(Picture(index, label, name, image))
+    return pictures
+
+
+def _as_rgb(images: Array) -> Array:
+    """Images of any type and channels as 8-bit RGB. Pixels on no known scale are stretched to fill it."""
+    values = images.astype("float64")
+    low, high = values.min(), values.max()
+    white = pixels.white(low, high)
+    black, span = (0, white) if white else (low, (high - low) or 1)
+    levels = np.rint((values - black) * (255 / span)).clip(0, 255)
+    if levels.shape[-1] in WITH_ALPHA:
+        colour, opacity = levels[..., :-1], levels[..., -1:] / 255
+        levels = MID_GREY + (colour - MID_GREY) * opacity
+    rgb: Array = levels.astype("uint8").repeat(RGB // levels.shape[-1], axis=-1)
+    return rgb
 
 
 def sheet(pictures: Sequence[Picture], output: Output) -> None:
+    """Write the pictures as one PNG, in a grid, each above its caption."""
     from PIL import Image, ImageDraw, ImageFont
 
     height, width, _ = pictures[0].pixels.shape
-    zoom = max(1, 112 // max(height, width))
-    gap, line = 8, 18
-    cell = (max(width * zoom, 112) + gap, height * zoom + line + gap)
-    columns = min(len(pictures), max(8, round(len(pictures) ** 0.5)))
-    page = Image.new("RGB", (columns * cell[0] + gap, -(-len(pictures) // columns) * cell[1] + gap), "white")
-    draw, font = ImageDraw.Draw(page), ImageFont.load_default(12)
+    zoom = max(1, CELL_SIDE // max(height, width))
+    cell_width = max(width * zoom, CELL_SIDE) + GAP
+    cell_height = height * zoom + CAPTION_HEIGHT + GAP
+    columns = min(len(pictures), max(MIN_COLUMNS, round(math.sqrt(len(pictures)))))
+    rows = math.ceil(len(pictures) / columns)
+
+    page = Image.new("RGB", (columns * cell_width + GAP, rows * cell_height + GAP), "white")
+    draw = ImageDraw.Draw(page)
+    font = ImageFont.load_default(FONT_SIZE)
     for number, picture in enumerate(pictures):
-        left, top = gap + number % columns * cell[0], gap + number // columns * cell[1]
-        page.paste(Image.fromarray(picture.pixels.repeat(zoom, 0).repeat(zoom, 1)), (left, top))
+        row, column = divmod(number, columns)
+        left, top = GAP + column * cell_width, GAP + row * cell_height
+        enlarged = picture.pixels.repeat(zoom, axis=0).repeat(zoom, axis=1)
+        page.paste(Image.fromarray(enlarged), (left, top))
         caption = picture.caption(named=picture.name.isascii() and picture.name.isprintable())  # the font's range
-        while font.getlength(caption) > cell[0] - 2:
+        while font.getlength(caption) > cell_width - 2:
             caption = caption[:-1]
         draw.text((left, top + height * zoom + 2), caption, "black", font)
     with output.stream() as stream:

@@ -1,0 +1,1 @@
+"""Feeding Python programs: `keywords` reads their arguments, and `Dataset` and `Loader` serve training loops."""
