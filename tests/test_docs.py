@@ -7,10 +7,12 @@ import socket
 import subprocess
 import sys
 import time
+import zlib
 from pathlib import Path
 
 import pytest
 from helpers import PROJECT, lay, tree
+from stand_ins import no_framework_settings  # noqa: F401
 
 from mnistctl import limits
 
@@ -118,7 +120,24 @@ def test_the_chinese_quick_start(regions):
 
 
 def test_frameworks(regions):
-    assert shell(*recipe("Frameworks")).stdout.count("import ") == 4
+    assert len(shell(*recipe("Frameworks")).stdout.splitlines()) == 8
+
+
+@pytest.mark.skipif("ng" in zlib.ZLIB_RUNTIME_VERSION, reason="zlib-ng cannot rebuild Keras's file")
+def test_a_classroom(regions, cli):
+    pytest.importorskip("sklearn")
+    pytest.importorskip("datasets")
+    teacher, student = recipe("A classroom")
+    cli("export keras -o rebuilt")  # the loopback mirrors lack mnist-keras
+    shutil.move("rebuilt/datasets", "root/mnist-keras")
+    shell(teacher)
+    shutil.rmtree("root")
+    notebook = """import datasets, sklearn.datasets
+print(sklearn.datasets.fetch_openml("mnist_784").data.shape, datasets.load_dataset("mnist").num_rows)"""
+    done = shell(f"{student}python -c '{notebook}'", SOCKETS_FORBIDDEN="1")
+    assert done.stdout.endswith("(70000, 784) {'train': 60000, 'test': 10000}\n")
+    assert tree("MNIST_data").keys() == tree("root/mnist").keys()
+    assert Path("data/FashionMNIST/raw").is_dir() and Path("home/.keras/datasets/mnist.npz").is_file()
 
 
 def test_pipelines(regions):
