@@ -198,6 +198,12 @@ def test_dev_null_takes_a_single_file(process, format):
     assert os.listdir() == ["root"] and not os.path.isfile("/dev/null")
 
 
+@pytest.mark.parametrize("command", ["bundle -o", "stats --plot"])
+def test_dev_null_takes_the_files_of_other_commands(cli, command):
+    cli(f"{command} /dev/null mnist-sample")
+    assert set(os.listdir()) <= {"root", "home"} and not os.path.isfile("/dev/null")
+
+
 @pytest.mark.parametrize("place", ["-", "/dev/stdout", "/dev/fd/1"])
 def test_standard_output_may_be_redirected_to_a_file(process, place):
     convert = f"convert mnist-sample --split test -o {place}"
@@ -215,7 +221,7 @@ def test_a_source_is_not_appended_to(cli):
 
 
 def signalled(number, event, count):
-    """The program, set to send itself a signal the `count`th time that it opens or renames a picture."""
+    """The program, set to send itself a signal the `count`th time that it opens, renames or removes a picture."""
     code = f"""
 import itertools, os, sys
 seen = itertools.count(1)
@@ -242,6 +248,14 @@ def test_a_signal_never_leaves_half_of_a_tree(cli, name, event, survivor):
     child = start("convert new.npz -f png -o out --force", signalled(number, event, 10))
     assert child.communicate() == (b"", b"") and child.returncode == 128 + number
     assert tree("out") == tree(survivor) and not stages()
+
+
+def test_a_signal_during_the_clearing_up_leaves_nothing(cli):
+    cli("fetch mnist-sample")
+    lay("out", {"test": "in the way"})
+    child = start("convert mnist-sample -f png -o out", signalled(signal.SIGTERM, "os.remove", 10))
+    child.communicate()
+    assert child.returncode == 143 and not stages()
 
 
 def test_nohup_is_respected():

@@ -40,6 +40,7 @@ class Stage:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.new = folder / "new"
+        self._old = folder / "old"  # replaced files, until the last move is made
 
     def commit(self, moves: Sequence[Move]) -> None:
         """Make every move, or none: a signal waits for the last one, and a failure undoes the earlier ones."""
@@ -50,12 +51,18 @@ class Stage:
         if len(moves) == 1:
             os.replace(*moves[0])  # one rename is whole by itself
             return
+        self._old.mkdir()
         with _signals_deferred(), ExitStack() as undo:
             for number, (staged, final) in enumerate(moves):
                 if os.path.lexists(final):
-                    _rename(final, self.folder / f"old-{number}", undo)
+                    _rename(final, self._old / str(number), undo)
                 _rename(staged, final, undo)
             undo.pop_all()
+
+    def clear(self) -> None:
+        """Remove the bulk of the folder, and leave its lock."""
+        shutil.rmtree(self.new, ignore_errors=True)
+        shutil.rmtree(self._old, ignore_errors=True)
 
 
 def _prepare(move: Move) -> None:
@@ -99,7 +106,11 @@ def stage_in(parent: Path) -> Iterator[Stage]:
         with open(folder / _LOCK, "wb", buffering=0) as lock:
             if _take_lock(lock):
                 lock.write(_this_machine())  # only now can a free lock mean that this run has died
-            yield Stage(folder)
+            stage = Stage(folder)
+            try:
+                yield stage
+            finally:
+                stage.clear()  # this can take seconds, so the lock goes last, and a signal here is survived
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
