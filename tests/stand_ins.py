@@ -73,7 +73,7 @@ def usps(count):
     images = np.random.default_rng(0).choice(np.array([0, 255], "uint8"), (count, 16, 16))
     labels = np.arange(count) % 10
     lines = [
-        f"{label + 1} " + " ".join(f"{column}:{value / 127.5 - 1:f}" for column, value in enumerate(image.flat, 1))
+        f"{label + 1} " + "".join(f"{column}:{value / 127.5 - 1:f} " for column, value in enumerate(image.flat, 1))
         for image, label in zip(images, labels, strict=True)
     ]
     texts = {"usps.bz2": lines, "usps.t.bz2": lines[:5]}

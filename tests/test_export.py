@@ -1,5 +1,6 @@
 """The frameworks' layouts, by hash. test_frameworks.py loads them with the frameworks themselves."""
 
+import bz2
 import gzip
 import hashlib
 import json
@@ -157,13 +158,15 @@ def test_cifar(cli, monkeypatch, name, folder):
     )
 
 
-def test_usps_and_medmnist_are_plain_copies(cli, monkeypatch):
+def test_usps_and_medmnist(cli, monkeypatch):
     usps, blood = stand_ins.usps(10)[0], {"bloodmnist.npz": stand_ins.npz(train_labels=[[1]])}
     stand_ins.pin(monkeypatch, "usps", usps)
     stand_ins.pin(monkeypatch, "bloodmnist", blood)
     cli("export torchvision usps --offline")
     assert "BloodMNIST" in cli("export medmnist bloodmnist --offline").out
     assert (tree("data"), tree("home/.medmnist")) == (usps, blood)
+    cli("export mindspore usps --offline")
+    assert tree("USPS_Data") == {name.removesuffix(".bz2"): bz2.decompress(data) for name, data in usps.items()}
 
 
 def test_tfds_keeps_what_it_has_noted_about_a_download(cli, full, monkeypatch):

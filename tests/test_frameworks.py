@@ -17,7 +17,7 @@ DATASETS = ["mnist", "fashion-mnist"]
 UNPACK = {
     "keras": "x, y = train",
     "torchvision": "x, y = train.data.numpy(), train.targets.numpy()",
-    "mindspore": "ordered = type(train)(train.dataset_dir, shuffle=False)\n"
+    "mindspore": "ordered = type(train)(train.dataset_dir, train.usage, shuffle=False)\n"
     "x, y = zip(*ordered.create_tuple_iterator(output_numpy=True))",
     "paddle": "x, y = train.images, train.labels",
     "tfds": "x, y = zip(*((item['image'], item['label']) for item in tfds.as_numpy(train)))",
@@ -110,11 +110,13 @@ def test_a_stand_in_for_cifar(cli, monkeypatch, framework, number, place):
     assert np.array_equal(run(code), table(images, labels))
 
 
-def test_a_stand_in_for_usps(cli, monkeypatch):
+@pytest.mark.parametrize("framework", ["torchvision", "mindspore"])
+def test_a_stand_in_for_usps(cli, monkeypatch, framework):
     files, images, labels = stand_ins.usps(30)
     stand_ins.pin(monkeypatch, "usps", files)
-    line = cli("export torchvision usps --offline").out
-    assert np.array_equal(run(line + "x, y = train.data, train.targets"), table(images, labels))
+    line = cli(f"export {framework} usps --offline").out
+    unpack = "x, y = train.data, train.targets" if framework == "torchvision" else UNPACK[framework]
+    assert np.array_equal(run(line + unpack), table(images, labels))
 
 
 @pytest.mark.parametrize("dataset", DATASETS)

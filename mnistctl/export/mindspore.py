@@ -1,7 +1,11 @@
-"""MindSpore: `mindspore.dataset.<name>(FOLDER)`, with each split's files unpacked in `<folder>/<split>`."""
+"""MindSpore: `mindspore.dataset.<name>(FOLDER)`, with the files unpacked under `<folder>`.
+
+Each split has a subfolder, unless a loader is `flat`.
+"""
 
 from pathlib import Path
 
+from ..catalog import File
 from ..errors import LocalError
 from ..files import packing
 from .job import Job, Plan
@@ -9,12 +13,20 @@ from .job import Job, Plan
 
 def plan(job: Job) -> Plan:
     folder = job.home(".") / job.loader["folder"]
-    names = {file: f"{file.slots[0].split}/{file.unpacked_name}" for file in job.dataset.files}
-    for name in names.values():
-        _refuse_namesakes(folder / name)
+    if job.loader.get("flat"):
+        names = {file: _unpacked_name(file) for file in job.dataset.files}
+        arguments = f"{str(folder)!r}, usage='train'"
+    else:
+        names = {file: f"{file.slots[0].split}/{_unpacked_name(file)}" for file in job.dataset.files}
+        arguments = repr(str(folder / "train"))
+        for name in names.values():
+            _refuse_namesakes(folder / name)
     files = [(names[file], packing.content(entry)) for file, entry in job.stored().items()]
-    code = f"import mindspore.dataset; train = mindspore.dataset.{job.loader['name']}({str(folder / 'train')!r})"
-    return Plan(folder, files, code)
+    return Plan(folder, files, f"import mindspore.dataset; train = mindspore.dataset.{job.loader['name']}({arguments})")
+
+
+def _unpacked_name(file: File) -> str:
+    return file.unpacked_name.removesuffix(".bz2")
 
 
 def _refuse_namesakes(path: Path) -> None:
