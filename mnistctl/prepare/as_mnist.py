@@ -4,7 +4,7 @@ MNIST's digits are light on black, fitted to a box of 20x20 pixels, and placed i
 centre of mass is in the middle. A model that was trained on them relies on all three.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -30,7 +30,7 @@ THICKENING_SIDE = 8 * BOX  # pixels: the least size at which a stroke can be wid
 SHEET_FILL, SHEET_CONTRAST = 0.75, 0.25
 
 
-def as_mnist(rows: Rows, indices: Array, where: str) -> Rows:
+def as_mnist(rows: Rows, indices: Sequence[int], where: str) -> Rows:
     """The pictures as uint8, (28, 28, 1). `indices` and `where` name a picture that has no character."""
 
     def blocks() -> Iterator[Array]:

@@ -32,15 +32,15 @@ def transform(
     """
     stored_item = rows.item
     # Items are read and made alike in their stored order, because only like items can be reordered.
-    needed, order = _reading_order(indices, len(rows))
-    rows = rows if indices is None else rows.take(needed)
+    needed, order = _reading_order(indices)
+    rows = rows if needed is None else rows.take(needed)
     if not (recipe.sets_size or recipe.pad or channels or recipe.augment or recipe.shape in ("chw", "hwc")):
         return _reordered(rows, order), _stored_channel_axis(stored_item)
 
     if recipe.as_mnist:
         from .as_mnist import as_mnist
 
-        rows = as_mnist(rows, needed, where)
+        rows = as_mnist(rows, range(len(rows)) if needed is None else needed.tolist(), where)
         stored_item = rows.item[:2]
     elif not recipe.resize:
         rows = pixels.channels_last(rows)
@@ -57,11 +57,9 @@ def transform(
     return _arranged(rows, axis), axis
 
 
-def _reading_order(indices: Array | None, count: int) -> tuple[Array, Array | None]:
+def _reading_order(indices: Array | None) -> tuple[Array | None, Array | None]:
     """The rising indices to read, and the order to put those items in, if it is another."""
-    if indices is None:
-        return np.arange(count), None
-    if (indices[1:] > indices[:-1]).all():
+    if indices is None or (indices[1:] > indices[:-1]).all():
         return indices, None
     return np.unique(indices, return_inverse=True)
 
