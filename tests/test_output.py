@@ -74,6 +74,43 @@ def test_splits_that_belong_together_may_come_one_at_a_time(cli, format):
     assert tree("apart") == tree("together")
 
 
+@pytest.mark.parametrize("format", ["npy", "csv", "idx"])
+@pytest.mark.parametrize("first", ["", "--scale unit"])
+def test_a_split_is_not_added_beside_one_on_another_scale(cli, refused, format, first):
+    cli(f"convert mnist-sample --split test {first} -f {format} -o out")
+    assert "standardised" in refused(f"mnist-sample --split train --scale standard -f {format} -o out")
+
+
+@pytest.mark.parametrize("format", FOLDER_FORMATS)
+def test_a_val_is_not_added_beside_the_train_that_holds_it(cli, refused, format):
+    cli(f"convert mnist-sample --split train -f {format} -o out")
+    assert "100 of the 100 validation images" in refused(f"mnist-sample --val 100 --split val -f {format} -o out")
+
+
+def test_a_single_train_file_is_not_added_beside_a_val_that_it_holds(cli, refused):
+    cli("convert mnist-sample --val 100 --split val -o out/val.csv")
+    assert "val.csv does not belong" in refused("mnist-sample --split train -o out/train.csv")
+
+
+def test_parts_of_other_datasets_are_not_added(cli, refused):
+    np.savez("images.npz", x_train=X)
+    np.savez("labels.npz", y_train=Y[:15])
+    np.savez("smaller.npz", x_test=X[:, 4:, 4:])
+    cli("convert images.npz -f npy -o out")
+    assert "20 items, not 15" in refused("labels.npz -f npy -o out")
+    assert "shape" in refused("smaller.npz -f npy -o out")
+    np.savez("pets.npz", x_train=X[:2], y_train=["cat", "dog"])
+    np.savez("birds.npz", x_test=X[:2], y_test=["hen", "owl"])
+    cli("convert pets.npz -f parquet -o out")
+    assert "other classes" in refused("birds.npz -f parquet -o out")
+
+
+def test_a_file_that_only_has_the_name_of_a_part_stops_nothing(cli):
+    lay("out", {"test.csv": "name,score\nfirst,0.9\n"})
+    cli("convert mnist-sample --split train -o out/train.csv")
+    assert tree("out").keys() == {"train.csv", "test.csv"}
+
+
 @pytest.mark.parametrize("format", FOLDER_FORMATS)
 def test_force_replaces_a_whole_dataset_and_keeps_other_files(cli, format):
     mine = {"notes.txt": b"mine", "train/notes.txt": b"mine", "results.csv": b"1,2", "plots/test.png": b"mine"}
