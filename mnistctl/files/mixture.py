@@ -89,7 +89,7 @@ def _check(
         listed = ", ".join(path.name for path in staying)
         raise LocalError(
             f"{next(iter(staying.values()))} is not part of this output, and would be read as if it were",
-            f"write to a new folder, or first remove the earlier output: {listed}",
+            f"write to a new folder, or first move away what would stay: {listed}",
             Kind.MISMATCH,
         )
     if moves and check_addition:
