@@ -26,15 +26,17 @@ class Kind:
 
 
 class Error(Exception):
+    """`message` says what is wrong, `hint` what to do about it, and `kind` is one of `Kind`."""
+
     exit_code = 1
     kind = Kind.DAMAGED
 
     def __init__(self, message: str, hint: str = "", kind: str = "") -> None:
-        if "http" in message.lower():  # a URL that was given in place of a name or a path may hold a secret
-            import re
+        from . import redact  # here, so that importing the package loads no other module
 
-            message = re.sub(r"(?i)(https?:[/\\]+)[^/\s]*@", r"\1***@", message)
-            message = re.sub(r"(?i)(https?:[/\\][^?\s]*)\?\S*[^:\s]", r"\1", message)
+        # A URL that was given in place of a name or a path may hold a secret.
+        message = redact.text(message)
+        hint = redact.text(hint)
         super().__init__(message, hint, kind)
         self.kind = kind or self.kind
         self.message = message
