@@ -1,6 +1,7 @@
 """Loopback mirrors that misbehave in the ways that real ones do, and proxies. The benchmarks use them too."""
 
 import gzip
+import math
 import re
 import select
 import socket
@@ -12,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import unquote
 
 PAGE = b"\n\n<html><head><title>Sign in to the network</title></head></html>"
 
@@ -38,6 +40,14 @@ class Manner:
     authorization: str = ""
     redirect: str = ""
     refuses_libraries: bool = False
+    range_refusal: int = 0  # the status for any request with a Range header
+    missing: int = 404  # the status for a path that it does not have
+    unit: str = "bytes"  # as it is spelt in Content-Range
+    interval: float = 0  # it lets one request through in this many seconds, and gives the rest `refusal`
+    error_headers: dict = field(default_factory=dict)
+    unpacks: str = ""  # always, or unless-gzip: it sends a stored .gz unpacked, and says nothing of it
+    cookie: str = ""  # it redirects to itself until this comes back
+    up_and_down: tuple = ()  # it works for so many seconds, then cuts every connection for so many, in turn
 
 
 class _Quiet(ThreadingHTTPServer):
@@ -66,12 +76,25 @@ class Mirror(_Quiet):
         self.files, self.manner = files, Manner(**manner)
         self.requests, self.times, self.sent, self.active, self.peak = [], [], 0, 0, 0
         self.lock = threading.Lock()
+        self.passed_at = -math.inf
         super().__init__(handler or _Files)
+
+    def is_down(self):
+        if not self.manner.up_and_down:
+            return False
+        up, down = self.manner.up_and_down
+        return (time.monotonic() - self.times[0]) % (up + down) > up
+
+    def is_over_its_rate(self):
+        if time.monotonic() - self.passed_at < self.manner.interval:
+            return True
+        self.passed_at = time.monotonic()
+        return False
 
     def content(self, path):
         if isinstance(self.files, dict):
             return self.files.get(path)
-        file = Path(self.files) / path.split("?")[0].lstrip("/")
+        file = Path(self.files) / unquote(path.split("?")[0]).lstrip("/")
         return file.read_bytes() if file.is_file() else None
 
 
@@ -90,7 +113,7 @@ class _Files(BaseHTTPRequestHandler):
             server.times.append(time.monotonic())
             server.active += 1
             server.peak = max(server.peak, server.active)
-            crowded = 0 < server.manner.most_connections < server.active
+            crowded = 0 < server.manner.most_connections < server.active or server.is_over_its_rate()
             status = server.manner.statuses.pop(0) if server.manner.statuses else server.manner.status
         self.counted = True
         try:
@@ -112,7 +135,7 @@ class _Files(BaseHTTPRequestHandler):
         time.sleep(manner.latency)
         if manner.silent:
             return self.hang()
-        if manner.reset:
+        if manner.reset or self.server.is_down():
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self.close_connection = True
             return None
@@ -122,13 +145,20 @@ class _Files(BaseHTTPRequestHandler):
             status = 401
         if manner.refuses_libraries and "python" in self.headers["User-Agent"].lower():
             status = 403
+        if manner.cookie and self.headers["Cookie"] != manner.cookie:
+            return self.send(302, b"", {"Location": self.path, "Set-Cookie": f"{manner.cookie}; Path=/"})
+        if manner.range_refusal and self.headers["Range"]:
+            status = status or manner.range_refusal
         if status:
-            return self.send(status, b"no", {"Retry-After": manner.retry_after} if manner.retry_after else {})
+            retry_after = {"Retry-After": manner.retry_after} if manner.retry_after else {}
+            return self.send(status, b"no", manner.error_headers | retry_after)
         if manner.page:
             return self.send(200, manner.page, {})
         body = self.server.content(self.origin + self.path)
         if body is None:
-            return self.send(404, b"no", {})
+            return self.send(manner.missing, b"no", {})
+        if manner.unpacks == "always" or (manner.unpacks and "gzip" not in self.headers["Accept-Encoding"]):
+            body = gzip.decompress(body)
         if manner.corrupt and manner.corrupt in self.path:
             body = bytearray(body)
             body[100::997] = bytes(byte ^ 1 for byte in body[100::997])
@@ -146,7 +176,7 @@ class _Files(BaseHTTPRequestHandler):
             return self.send(416, b"", {"Content-Range": f"bytes */{len(body)}"})
         start = {"early": start - start % 50_000, "late": min(start + 9, stop - 1)}.get(manner.ranges, start)
         stop = min(stop, start + 70_000) if manner.ranges == "short" else stop
-        headers["Content-Range"] = f"bytes {start}-{stop - 1}/{len(body)}"
+        headers["Content-Range"] = f"{manner.unit} {start}-{stop - 1}/{len(body)}"
         piece = gzip.compress(body[start:stop]) if manner.encoding == "slices" else body[start:stop]
         return self.send(200 if manner.ranges == "as-200" else 206, piece, headers)
 
@@ -163,6 +193,9 @@ class _Files(BaseHTTPRequestHandler):
         for start in range(0, limit, step):
             piece = body[start : min(start + step, limit)]
             if manner.rate and self.server.stopping.wait(began + (start + len(piece)) / manner.rate - time.monotonic()):
+                return
+            if self.server.is_down():
+                self.close_connection = True
                 return
             with self.server.lock:
                 self.server.sent += len(piece)

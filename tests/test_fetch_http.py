@@ -13,7 +13,10 @@ from pathlib import Path
 import pytest
 import trustme
 from helpers import NAMES, SAMPLE, lay, packed, sample_files, tree, unpacked, zip_bytes
-from servers import PAGE, Proxy, SocksProxy
+from servers import PAGE, Mirror, Proxy, SocksProxy
+
+from mnistctl import redact
+from mnistctl.cli import run
 
 FETCH = "fetch mnist-sample --json"
 TOTAL = sum(map(len, sample_files().values()))
@@ -47,6 +50,10 @@ QUIRKS = [
     {"refuses_libraries": True},
     {"statuses": [408, 429, 500, 503, 502]},
     {"most_connections": 1, "rate": 1e6},
+    *({"range_refusal": status} for status in (400, 403, 501)),
+    {"unit": "Bytes"},
+    {"unpacks": "unless-gzip", "length": False, "ranges": "no"},
+    {"cookie": "consent=yes"},
 ]
 FAULTS = {
     "no answer for 0.3 s": {"silent": True},
@@ -79,6 +86,7 @@ def test_a_bad_mirror_alone_is_explained_and_leaves_no_file(cli, serve, said):
     assert not [name for name in stored() if not name.endswith(".part")]
 
 
+@pytest.mark.timeout(30)
 @pytest.mark.parametrize("manner", [*FAULTS.values(), {"rate": 200}, {"stall_after": 2000}], ids=str)
 def test_the_next_mirror_finishes_without_waiting_for_a_timeout(cli, serve, manner):
     cli(FETCH, "--timeout=1000", *mirrors(serve(**manner), serve()))
@@ -107,7 +115,7 @@ def test_a_slow_last_mirror_is_never_abandoned(cli, serve):
 def test_random_faults_end_in_the_right_bytes_if_one_mirror_is_sound(cli, serve, seed):
     dice = random.Random(seed)
     faults = [*FAULTS.values(), {"rate": 300}, {"stall_after": 5000}, {"corrupt": "train-images"}]
-    quirks = [quirk for quirk in QUIRKS if not quirk.keys() & {"statuses", "junk"}]
+    quirks = [quirk for quirk in QUIRKS if not quirk.keys() & {"statuses", "junk", "unpacks"}]
     servers = [serve(**dice.choice(quirks) | dice.choice(faults)) for _ in range(dice.randint(1, 4))]
     servers.insert(dice.randint(0, len(servers)), serve(**{"rate": 400_000} | dice.choice(quirks)))
     if dice.random() < 0.5:
@@ -123,6 +131,7 @@ def test_retry_after_is_honoured(cli, serve, as_date):
     assert server.times[2] - server.times[0] >= 1
 
 
+@pytest.mark.timeout(30)
 def test_other_mirrors_come_before_waiting_and_waits_are_capped(cli, serve):
     busy = serve(status=503, retry_after="86400")
     assert "86,400 s" in cli(FETCH, *mirrors(busy), code=3).err
@@ -149,6 +158,36 @@ def test_redirects_are_followed_but_not_for_ever(cli, serve):
 def test_a_url_may_hold_the_files_directly(cli, serve):
     cli(FETCH, *mirrors(serve(SAMPLE)))
     assert stored() == sample_files()
+
+
+@pytest.mark.parametrize("status", [401, 500, 503])
+@pytest.mark.parametrize("content", [packed, unpacked])
+def test_a_wrong_path_may_be_answered_with_any_status(cli, serve, status, content):
+    files = {name + (".gz" if content is packed else ""): content(name) for name in NAMES.values()}
+    cli(FETCH, *mirrors(serve(lay("flat", files), missing=status)))
+    assert stored() == files
+
+
+@pytest.mark.parametrize("manner", [{"refusal": 503}, {"refusal": 429}, {"range_refusal": 400}], ids=str)
+def test_a_flat_folder_behind_one_request_a_second(cli, serve, manner):
+    cli(FETCH, "--split=test", *mirrors(serve(SAMPLE, interval=1, **manner)))
+    assert len(stored()) == 2
+
+
+def test_a_ratelimit_header_is_honoured(cli, serve):
+    server = serve(statuses=[429] * 2, error_headers={"RateLimit": '"api";r=9;t=99, "resolvers";r=0;t=2'})
+    cli(FETCH, "--split=test", *mirrors(server))
+    assert server.times[2] - server.times[0] >= 2
+
+
+def test_unpacked_bytes_without_a_length_under_the_packed_name(cli, serve):
+    cli(FETCH, *mirrors(serve(unpacks="always", length=False, ranges="no")))
+    assert stored() == {name: unpacked(name) for name in NAMES.values()}
+
+
+def test_a_last_mirror_that_comes_and_goes_is_waited_for(cli, serve):
+    cli(FETCH, "--split=test", *mirrors(serve(rate=12_000, up_and_down=(2, 5))))
+    assert len(stored()) == 2
 
 
 def test_a_line_of_text_in_place_of_a_404_is_no_file(cli, serve):
@@ -203,7 +242,9 @@ NIST = {"gzip/other-train.gz": FILLER, **sample_files("gzip/"), "gzip/other-test
 
 
 @pytest.mark.parametrize(
-    "manner", [{}, {"ranges": "no"}, {"ranges": "no", "length": False}, {"cut_after": 70_000}], ids=str
+    "manner",
+    [{}, {"ranges": "no"}, {"ranges": "no", "length": False}, {"cut_after": 70_000}, {"range_refusal": 400}],
+    ids=str,
 )
 def test_a_zip_of_unpacked_members(cli, serve, manner):
     cli(FETCH, *mirrors(serve({"/MNIST_Data.zip": zip_bytes(MINDSPORE)}, **manner).url + "MNIST_Data.zip"))
@@ -279,7 +320,99 @@ def test_proxy_failures_name_the_proxy_but_not_its_password(cli, serve, authorit
     ):
         monkeypatch.setenv("HTTPS_PROXY", url.replace("://", "://me:hunter2@"))
         result = cli(FETCH, "-v", "--retries=0", *mirrors("https://data.example/"), code=3)
+        assert f"***@{url.split('/')[2]}" in result.err
         assert "HTTPS_PROXY" in result.err and "hunter2" not in result.err + result.out
+
+
+def basic(login):
+    return "Basic " + base64.b64encode(login.encode()).decode()
+
+
+def test_a_proxy_needs_no_scheme(cli, serve, authority, monkeypatch):
+    proxy = serve(HOSTED, authority, kind=Proxy, login=basic("me:hun@ter"))
+    monkeypatch.setenv("HTTPS_PROXY", f"me:hun%40ter@127.0.0.1:{proxy.server_port}")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", "ca.pem")
+    cli(FETCH, *mirrors("https://data.example/"))
+    assert stored() == sample_files()
+
+
+@pytest.mark.parametrize(
+    ("kind", "scheme", "advice"),
+    [
+        (Mirror, "https", "with http://"),
+        (Mirror, "socks5h", "with http://"),
+        (SocksProxy, "http", "with socks5h://"),
+        (SocksProxy, "socks5", "with socks5h://"),
+        (SocksProxy, "socks", "or socks5h://"),
+    ],
+)
+def test_a_proxy_with_the_wrong_scheme_gets_the_right_one_suggested(cli, serve, monkeypatch, kind, scheme, advice):
+    address = f"{scheme}://127.0.0.1:{serve({}, kind=kind).server_port}"
+    monkeypatch.setenv("ALL_PROXY", address)
+    said = cli(FETCH, "--retries=0", "--timeout=0.5", *mirrors("https://data.example/"), code=3).err
+    assert address in said and advice in said
+
+
+@pytest.mark.parametrize("no_proxy", ["127.0.0.1", "example.org, 127.0.0.0/8", "*"])
+def test_no_proxy_is_honoured(cli, serve, monkeypatch, no_proxy):
+    monkeypatch.setenv("HTTP_PROXY", closed_port())
+    monkeypatch.setenv("NO_PROXY", no_proxy)
+    cli(FETCH, *mirrors(serve()))
+    assert stored() == sample_files()
+
+
+def logins(server):
+    return {headers["Authorization"] for _, headers in server.requests}
+
+
+@pytest.mark.parametrize("entry", ["default", "machine other.example"])
+def test_only_a_hosts_own_netrc_entry_is_sent(cli, serve, entry):
+    lay("home", {".netrc": f"{entry} login me password hunter2\n"})
+    server = serve()
+    cli(FETCH, *mirrors(serve(redirect=server.url), server))
+    assert logins(server) == {None}
+
+
+def test_a_login_in_the_url_beats_netrc_and_stays_with_its_host(cli, serve):
+    lay("home", {".netrc": "machine 127.0.0.1 login old password old\ndefault login any password any\n"})
+    elsewhere = serve()
+    first = serve(redirect=elsewhere.url.replace("127.0.0.1", "localhost"))
+    cli(FETCH, *mirrors(first.url.replace("://", "://me:%E5%AF%86@")))
+    assert logins(first) == {basic("me:密")} and logins(elsewhere) == {None}
+
+
+def test_mirrors_that_differ_only_in_their_secrets_are_told_apart(cli, serve):
+    server = serve(authorization=basic("me:right"))
+    urls = [server.url.replace("://", f"://me:{password}@") for password in ("wrong", "right")]
+    report = cli(FETCH, *mirrors(*urls)).json
+    assert {name for file in report["files"] for name in file["from"]} == {
+        server.url.replace("://", "://***@") + " (2)"
+    }
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "http:/me:SECRET@127.0.0.1:9/",
+        "http:me:SECRET@127.0.0.1:9/",
+        "http://me:SEC/RET@127.0.0.1:9/x",
+        "http://me:SEC?RET@127.0.0.1:9/x",
+        "http://me:SEC RET@127.0.0.1:9/x",
+        "http://me:SEC@RET@127.0.0.1:9/x",
+        "HTTPS://127.0.0.1:9/x?key=SEC@RET",
+        "ftp://me:SECRET@127.0.0.1:9/x",
+    ],
+)
+def test_a_secret_is_hidden_wherever_a_url_is_given(capfd, url):
+    for command in ("mirrors --json --mirror", "stats", "verify", "fetch", "mirrors --mirrors-file", "stats --seed"):
+        run([*command.split(), url])
+        said = "".join(capfd.readouterr())
+        assert said and "SEC" not in said and "RET" not in said, command
+
+
+def test_ordinary_messages_are_not_redacted():
+    for text in ("a.zip:img@2x.png: empty", "http://host:80/a: ask me@example.org", "use http://, or https://"):
+        assert redact.text(text) == text
 
 
 def test_a_socks_proxy(cli, serve, monkeypatch):
@@ -332,5 +465,5 @@ def test_a_password_stays_out_of_messages_about_the_address(cli, monkeypatch):
     for command, code in (("fetch", 2), ("verify", 1), ("mirrors --mirrors-file", 2)):
         assert "secret" not in cli(command, "http://me:secret@127.0.0.1:9/m?token=secret", code=code).err
     monkeypatch.setenv("MNISTCTL_MIRROR", closed_port().replace("//", "//me:secret,more@"))
-    said = cli("fetch mnist-sample --retries 0", code=3).err
+    said = cli("fetch mnist --retries 0", code=3).err
     assert "refused" in said and "secret" not in said and "more@" not in said

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import pytest
 
 from mnistctl import catalog
+from mnistctl.download.faults import Fault, FaultKind, TransientError
 from mnistctl.download.plan import Plan
-from mnistctl.download.state import Offer, Standing, Target
+from mnistctl.download.state import MirrorHealth, Offer, Target
 
 FILES = catalog.get("mnist").files
 TOTAL = sum(file.size for file in FILES)
@@ -19,7 +20,7 @@ STEP = 0.02
 class Host:
     rate: float = 2e6
     latency: float = 0.1
-    tier: int = 0
+    rank: int = 0
     ranges: bool = True
     corrupt: bool = False
     cut: float = math.inf
@@ -33,39 +34,39 @@ class Host:
 def simulate(*hosts, timeout=10):
     """Returns the simulated seconds until all files were right, or None if the plan gave up."""
     targets = {file: Target(file.size) for file in FILES}
-    standings = {Standing(str(i), str(i)): host for i, host in enumerate(hosts)}
-    offers = [Offer(standing, f, targets[f], host.tier) for standing, host in standings.items() for f in FILES]
+    healths = {MirrorHealth(str(i), str(i)): host for i, host in enumerate(hosts)}
+    offers = [Offer(health, f, targets[f], host.rank) for health, host in healths.items() for f in FILES]
     plan, now, cursors = Plan(offers, 3, 0.0), 0.0, {}
-    while plan.live or plan.second_chance(now):
+    while plan.has_work(now):
         assert now < 2000
-        for job in plan.assign(now):
-            host = standings[job.mirror]
-            cursors[job] = [job.at if host.ranges else 0, 0]
+        for request in plan.assign(now):
+            host = healths[request.mirror]
+            cursors[request] = [request.position if host.ranges else 0, 0]
             host.first_asked = min(host.first_asked, now)
-            host.peak = max(host.peak, sum(other.mirror is job.mirror for other in plan.jobs))
+            host.peak = max(host.peak, sum(other.mirror is request.mirror for other in plan.requests))
         now += STEP
-        for job in list(plan.jobs):
-            host, cursor = standings[job.mirror], cursors[job]
-            if job.answered is None and now - job.started >= host.latency:
-                plan.answered(job, host.ranges, now)
-            elif job.answered is not None and job.left:
-                size = min(int((host.rate if now < host.trickles_from else 200) * STEP), job.stop - cursor[0])
+        for request in list(plan.requests):
+            host, cursor = healths[request.mirror], cursors[request]
+            if request.answered_at is None and now - request.started_at >= host.latency:
+                plan.answered(request, host.ranges, now)
+            elif request.answered_at is not None and request.remaining:
+                size = min(int((host.rate if now < host.trickles_from else 200) * STEP), request.stop - cursor[0])
                 size = min(size, host.cut + 1)
-                plan.received(job, cursor[0], bytes(size), now, lambda offset, data: None)
+                plan.received(request, cursor[0], bytes(size), now, lambda offset, data: None)
                 cursor[0], cursor[1], host.sent = cursor[0] + size, cursor[1] + size, host.sent + size
-            if job.answered is not None and not job.left:
-                plan.ended(job, now)
-            elif now - job.heard > timeout or cursor[1] > host.cut:
-                plan.ended(job, now)
-                plan.failed(job, "cut or silent", 0, now)
-        for file in {offer.file for offer in plan.live if targets[offer.file].held.size == offer.file.size}:
+            if request.answered_at is not None and not request.remaining:
+                plan.ended(request, now)
+            elif now - request.heard_at > timeout or cursor[1] > host.cut:
+                plan.ended(request, now)
+                plan.failed(request, TransientError(FaultKind.UNREACHABLE, "cut or silent"), now)
+        for file in {offer.file for offer in plan.backlog.live() if targets[offer.file].held.size == offer.file.size}:
             if any(hosts[int(span.source)].corrupt for span in targets[file].held):
-                plan.mismatched(targets[file], "wrong bytes")
+                plan.mismatched(targets[file], Fault(FaultKind.WRONG_CONTENT, "wrong bytes"))
             else:
-                plan.offers = [offer for offer in plan.offers if offer.file != file]
-    for standing, host in standings.items():
-        host.blamed = standing.suspect
-    return None if plan.offers else now
+                plan.backlog.finish(file)
+    for health, host in healths.items():
+        host.blamed = health.sent_wrong_bytes
+    return None if list(plan.backlog) else now
 
 
 def test_healthy_mirrors_share_the_work_and_nothing_comes_twice():
@@ -86,15 +87,15 @@ def test_a_lagging_mirror_is_overtaken_long_before_any_timeout(first):
     assert simulate(Host(**first), Host()) < 1.6
 
 
-def test_the_next_tier_is_left_alone_while_the_first_works():
-    later = Host(tier=2)
+def test_the_next_rank_is_left_alone_while_the_first_works():
+    later = Host(rank=2)
     assert simulate(Host(rate=1e5, latency=0.4), Host(latency=math.inf), later)
     assert later.first_asked == math.inf
 
 
 @pytest.mark.parametrize("first", [{"latency": math.inf}, {"rate": 5000}], ids=["silent", "crawling"])
-def test_the_next_tier_joins_when_the_first_crawls(first):
-    later = Host(tier=2)
+def test_the_next_rank_joins_when_the_first_crawls(first):
+    later = Host(rank=2)
     assert simulate(Host(**first), later) < 5
     assert later.first_asked >= 2
 
@@ -111,8 +112,8 @@ def test_a_slow_last_mirror_is_kept():
     assert simulate(Host(latency=math.inf), Host(rate=20_000, latency=3))
 
 
-def test_dead_mirrors_in_every_tier_are_given_up_within_a_minute():
-    hosts = [Host(latency=math.inf, tier=tier) for tier in (0, 0, 2, 3)]
+def test_dead_mirrors_in_every_rank_are_given_up_within_a_minute():
+    hosts = [Host(latency=math.inf, rank=rank) for rank in (0, 0, 2, 3)]
     assert simulate(*hosts) is None
     assert max(host.first_asked for host in hosts) < 7
 
@@ -124,13 +125,13 @@ def test_a_mirror_without_ranges_is_asked_once_for_each_file():
 
 
 def test_a_mirror_that_refused_is_asked_again_only_once_its_requests_have_ended():
-    mirror = Standing("a", "a", latency=0.1)
+    mirror = MirrorHealth("a", "a", latency=0.1)
     plan = Plan([offer := Offer(mirror, FILES[0], Target(FILES[0].size), 0)], 3, 0.0)
-    [job] = plan.assign(0.0)
-    offer.fault = "HTTP 403"
-    assert plan.second_chance(0.1) and not plan.live
-    plan.ended(job, 0.2)
-    assert plan.second_chance(0.2) and not plan.assign(0.2)
+    [request] = plan.assign(0.0)
+    offer.fault = Fault(FaultKind.REFUSED, "HTTP 403")
+    assert plan.has_work(0.1) and not plan.backlog.live()
+    plan.ended(request, 0.2)
+    assert plan.has_work(0.2) and not plan.assign(0.2)
     assert len(plan.assign(1.0)) == 1
 
 
@@ -149,7 +150,7 @@ def test_one_sound_mirror_is_enough_and_is_never_blamed(seed):
         )
         for _ in range(dice.randint(1, 4))
     ]
-    sound = Host(tier=dice.choice([0, 2]), cut=dice.choice([math.inf, 300_000]))
+    sound = Host(rank=dice.choice([0, 2]), cut=dice.choice([math.inf, 300_000]))
     hosts.insert(dice.randint(0, len(hosts)), sound)
     assert simulate(*hosts) < 90
     assert all(host.peak <= 6 and (host.corrupt or not host.blamed) for host in hosts)

@@ -23,7 +23,9 @@ from helpers import (
     unpacked,
     zip_bytes,
 )
+from servers import PAGE
 
+import mnistctl
 from mnistctl import catalog
 from mnistctl.catalog import mirrors
 
@@ -44,18 +46,63 @@ def test_offline_opens_no_socket(process, serve):
         assert "bundle" in process(command, code=3, env=env | {"SOCKETS_FORBIDDEN": "1"}).err
 
 
-@pytest.mark.parametrize("broken", [b"", b"<html>", flip(packed(IMAGES), 999), packed(IMAGES)[:999]], ids=range(4))
+POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n"
+WORTHLESS = {"empty": b"", "page": PAGE, "pointer": POINTER, "start": packed(IMAGES)[:999]}
+MAYBE_SOMEONES = {
+    "trailing newline": idx_bytes(X) + b"\n",
+    "wrong count": idx_bytes(X)[:-784],
+    "no header": X.tobytes(),
+    "pixels that start like a tag": b"<a" + X.tobytes(),
+    "json": b'{"labels": [1, 2, 3]}',
+    "zip": zip_bytes({"x.npy": b"x"}),
+    "csv": b"0,255," * 99,
+    "flipped bit": flip(packed(IMAGES), 999),
+    "start that differs": flip(packed(IMAGES)[:999], 998),
+}
+
+
+@pytest.mark.parametrize("content", [*WORTHLESS.values(), unpacked(IMAGES)[:999]], ids=[*WORTHLESS, "unpacked start"])
 @pytest.mark.parametrize("name", [IMAGES, f"{IMAGES}.gz"])
-def test_a_broken_file_is_replaced_whichever_command_meets_it(cli, broken, name):
+def test_a_worthless_file_is_replaced_whichever_command_meets_it(cli, content, name):
     for command in ("fetch", "stats"):
-        lay(FOLDER, {name: broken})
-        cli(f"{command} mnist-sample")
-        assert tree(FOLDER) == sample_files()
+        lay(f"{command}/mnist-sample", {name: content})
+        assert "warning" not in cli(f"{command} mnist-sample --root {command}").err
+        assert tree(f"{command}/mnist-sample") == sample_files()
 
 
-@pytest.mark.parametrize("theirs", [idx_bytes(X), zip_bytes({"x.npy": b"x"}), b"0,255," * 99], ids=range(3))
+@pytest.mark.parametrize("kind", MAYBE_SOMEONES)
 @pytest.mark.parametrize("name", [IMAGES, f"{IMAGES}.gz"])
-def test_someones_data_is_named_and_kept_unless_forced(cli, name, theirs):
+def test_any_other_file_is_moved_aside_with_a_warning(cli, serve, kind, name):
+    lay(FOLDER, theirs := {name: MAYBE_SOMEONES[kind]})
+    cli("fetch mnist-sample --mirror ./nowhere", code=3)
+    assert tree(FOLDER) == theirs
+    warning = cli(f"stats mnist-sample -q --mirror {serve().url}").err
+    assert Path(warning.strip().rpartition("moved to ")[2]).read_bytes() == theirs[name]
+    assert tree(FOLDER) == sample_files() | {f".set-aside/{name}": theirs[name]}
+    cli("verify mnist-sample")
+
+
+def test_a_file_that_was_moved_aside_is_never_overwritten(cli):
+    for content in (b"\1first", b"\1second"):
+        lay(FOLDER, {f"{IMAGES}.gz": content})
+        cli("fetch mnist-sample")
+    assert sorted(tree(f"{FOLDER}/.set-aside").values()) == [b"\1first", b"\1second"]
+
+
+@pytest.mark.parametrize("content", [b"", MAYBE_SOMEONES["trailing newline"]], ids=["empty", "theirs"])
+def test_a_complete_root_is_not_touched_unless_forced(cli, content):
+    lay(FOLDER, before := sample_files() | {IMAGES: content})
+    assert "it is kept" in cli("fetch mnist-sample").err
+    with pytest.warns(UserWarning, match="it is kept"):
+        mnistctl.load("mnist-sample", "test", offline=True)
+    assert tree("root") == {f"mnist-sample/{name}": data for name, data in before.items()}
+    cli("fetch mnist-sample --force")
+    assert tree(FOLDER) == sample_files() | ({f".set-aside/{IMAGES}": content} if content else {})
+
+
+@pytest.mark.parametrize("name", [IMAGES, f"{IMAGES}.gz"])
+def test_someones_sound_dataset_is_named_and_kept_unless_forced(cli, name):
+    theirs = idx_bytes(X)
     lay(FOLDER, {name: theirs})
     for command in ("fetch", "stats"):
         assert name in cli(f"{command} mnist-sample", code=4).err
@@ -115,9 +162,7 @@ def test_folders_and_archives_are_mirrors(cli, files, packing):
 
 
 def chosen(*values):
-    return [
-        (mirror.name, mirror.rank) for mirror in mirrors.choose(values, mirrors.load(None)) if mirror.address("mnist")
-    ]
+    return [(mirror.name, mirror.rank) for mirror in mirrors.select([catalog.get("mnist")], values, None, True)]
 
 
 def test_regions_order_the_list_and_anything_else_is_the_whole_list():
@@ -125,8 +170,8 @@ def test_regions_order_the_list_and_anything_else_is_the_whole_list():
     assert chosen() == [(name, 0) for name in world] + [(name, 1) for name in china]
     assert chosen("cn") == [(name, 0) for name in china] + [(name, 1) for name in world]
     assert chosen("github", "http://127.0.0.1/") == [("github", 0), ("http://127.0.0.1/", 0)]
-    known = [*mirrors.load(None), mirrors.BUILT_IN]
-    assert all(any(mirror.address(name) for mirror in known) for name in catalog.datasets())
+    known = [*mirrors.load(None), mirrors.PACKAGE]
+    assert all(any(name in mirror.addresses for mirror in known) for name in catalog.datasets())
 
 
 def test_a_mirrors_file_and_the_variables(cli, serve, monkeypatch):
@@ -144,7 +189,12 @@ def test_a_mirrors_file_and_the_variables(cli, serve, monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "said"),
-    [("[[mirror]\n", "line 1"), ("", "no [[mirror]]"), ('[[mirror]]\nname="a"\ndatasets.mnsit="x"', "mnsit")],
+    [
+        ('[[mirror]]\nname="a"\nregion="china"\ndatasets.mnist="x"', "region 'china'"),
+        ("[[mirror]\n", "line 1"),
+        ("", "no [[mirror]]"),
+        ('[[mirror]]\nname="a"\ndatasets.mnsit="x"', "mnsit"),
+    ],
 )
 def test_a_wrong_mirrors_file(cli, text, said):
     lay(".", {"m.toml": text})
@@ -182,3 +232,88 @@ def test_a_bundles_own_checksums_are_not_believed(cli):
     lay(".", {"a.tar": tar_bytes({"checksums.sha256": f"{sha256(forged)}  {IMAGES}\n".encode(), IMAGES: forged})})
     assert "wrong bytes" in cli("fetch mnist-sample --split test --mirror a.tar", code=3).err
     assert not tree(FOLDER)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_bundle_never_replaces_its_own_source(cli, monkeypatch, stored):
+    lay(".", theirs := {"data.tar": tar_bytes(sample_files() | {"notes.txt": b"only here"})})
+    if stored:
+        cli("fetch mnist-sample")
+    assert "is a source" in cli("bundle mnist-sample --mirror data.tar -o ./data.tar --force", code=4).err
+    lay(".", {"m.toml": '[[mirror]]\nname = "disk"\ndatasets.mnist-sample = "data.tar"'})
+    cli("bundle mnist-sample --mirrors-file m.toml -o data.tar --force", code=4)
+    monkeypatch.setenv("MNISTCTL_MIRROR", "data.tar")
+    cli("bundle mnist-sample -o data.tar --force", code=4)
+    assert Path("data.tar").read_bytes() == theirs["data.tar"]
+
+
+@pytest.mark.parametrize("setting", ["{url}", "cn {url}", "/no/such/folder", "gone", "pytorch"])
+def test_the_sample_ignores_a_standing_mirror(cli, serve, monkeypatch, setting):
+    server = serve({})
+    monkeypatch.setenv("MNISTCTL_MIRROR", setting.format(url=server.url))
+    assert "from the package" in cli("fetch mnist-sample").err
+    assert tree(FOLDER) == sample_files() and not server.requests
+
+
+def test_the_sample_outlives_its_entry_in_a_mirrors_file(cli, serve):
+    server = serve({})
+    lay(".", {"m.toml": f'[[mirror]]\nname = "lab"\ndatasets.mnist-sample = "{server.url}"'})
+    assert "from the package" in cli("fetch mnist-sample --mirrors-file m.toml").err
+    assert server.requests
+
+
+def test_a_mirror_that_is_named_is_really_tried_with_the_sample(cli, serve):
+    assert "leave out --mirror" in cli(f"fetch mnist-sample --mirror {serve({}).url}", code=3).err
+    assert "from the package" in cli("fetch mnist-sample --mirror pytorch --offline").err
+
+
+def test_a_file_url_keeps_its_host():
+    [mirror] = mirrors.select([catalog.get("mnist")], ["file://server/share/data"], None, True)
+    assert mirror.addresses["mnist"].replace("\\", "/") == "//server/share/data"
+
+
+@pytest.mark.parametrize("name", ["cifar-10", "cifar-100", "bloodmnist", "retinamnist"])
+def test_the_large_datasets_have_mirrors_in_both_regions(cli, name):
+    assert {mirror["region"] for mirror in cli(f"mirrors {name} --json").json["mirrors"]} == {"global", "cn"}
+
+
+# list and remove
+
+
+def test_list_fits_80_columns_and_shows_disk_use(cli):
+    cli("fetch mnist-sample")
+    lay("root/pathmnist", {"pathmnist.npz.part": bytes(123_456)})
+    lines = cli("list").out.splitlines()
+    assert len(lines) == 27 and max(map(len, lines)) <= 80
+    assert [line.split("  ")[-1].strip() for line in lines if ", " in line] == ["yes, 193 kB", "part, 123 kB"]
+    assert cli("list --json").json["disk_use"] == sum(map(len, tree("root").values()))
+
+
+def test_remove_deletes_only_the_datasets_own_files(cli):
+    own = sample_files() | {NAMES["y_test"]: unpacked(NAMES["y_test"]), f"{IMAGES}.gz.1234.part": b"half"}
+    theirs = {IMAGES: idx_bytes(X), "notes.txt": b"mine", "model.part": b"mine", ".set-aside/x": b"mine"}
+    lay(FOLDER, own | theirs)
+    lay("root/mnist", other := sample_files())
+    result = cli("remove mnist-sample --json")
+    assert tree(FOLDER) == theirs and tree("root/mnist") == other
+    assert result.json["freed"] == sum(map(len, own.values()))
+    assert result.json["datasets"]["mnist-sample"]["kept"] == [str(Path(FOLDER, IMAGES).absolute())]
+    assert IMAGES in result.err
+
+
+def test_remove_says_what_it_freed_and_needs_good_names(cli):
+    assert "nothing to remove" in cli("remove mnist-sample").out and not Path("root").exists()
+    cli("fetch mnist-sample")
+    cli("remove", code=2)
+    cli("remove mnist-sample mnsit", code=2)
+    assert "4 file(s), and freed 19" in cli("remove mnist-sample").out
+    assert not Path(FOLDER).exists()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links")
+def test_remove_deletes_a_link_and_not_its_target(cli):
+    lay("shared", sample_files())
+    os.makedirs(FOLDER)
+    os.symlink(os.path.abspath(f"shared/{IMAGES}.gz"), f"{FOLDER}/{IMAGES}.gz")
+    assert cli("remove mnist-sample --json").json["freed"] == 0
+    assert tree("shared") == sample_files() and not Path(FOLDER).exists()

@@ -1,128 +1,231 @@
-"""The mirrors file, and what the values of `--mirror` select from it."""
+"""Which mirrors may be asked for a dataset: the mirrors file, `--mirror`, and a dataset file's own."""
 
 import os
 import re
-import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from enum import Enum, auto
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from .. import redact
 from ..errors import UsageError
-from . import HERE, datasets, shipped
+from . import HERE, Dataset, is_built_in, shipped
 from .checksums import read_text
 
+REGIONS = ("global", "cn")
 ANY = "*"  # in place of a dataset's name: the address may hold any of them
 SAMPLE = "mnist-sample"
+STANDARD_INPUT = "-"
+_FORM = 'each [[mirror]] has name = "...", region = "..." and datasets.mnist = "ADDRESS"'
 
 
-@dataclass(frozen=True)
-class Mirror:
-    name: str
-    region: str | None
-    datasets: dict[str, str]
+class Origin(Enum):
+    """Where a mirror's address was written, which says how exactly it points at the files."""
+
+    MIRRORS_FILE = auto()  # the folder of one dataset
+    OPTION = auto()  # a whole root, or the folder of one dataset
+    DATASET_FILE = auto()  # the folder of that dataset, or perhaps a whole root
+    OWN_FOLDER = auto()  # the folder that a dataset file lies in
+    PACKAGE = auto()
+
+
+class Mirror(NamedTuple):
+    name: str  # fit to show: it holds no secret
+    origin: Origin
+    addresses: dict[str, str]  # for each dataset's name, a URL or a path
+    region: str | None = None
     rank: int = 0  # a mirror is contacted only once those of lower rank fail or crawl
 
-    def address(self, dataset: str) -> str | None:
-        return self.datasets.get(dataset) or self.datasets.get(ANY)
 
-
-BUILT_IN = Mirror("the package", None, {SAMPLE: str(HERE / "sample")})
+PACKAGE = Mirror("the package", Origin.PACKAGE, {SAMPLE: str(HERE / "sample")})
 
 
 def is_remote(address: str) -> bool:
     return address.lower().startswith(("http://", "https://"))
 
 
-def redact(address: str) -> str:
-    """An address without its password or query, either of which may be a secret."""
-    return re.sub(r"(?s)\?.*", "", re.sub(r"(?s)://.*@", "://***@", address)) if "://" in address else address
+def select(datasets: Sequence[Dataset], values: Sequence[str], mirrors_file: Path | None, named: bool) -> list[Mirror]:
+    """The mirrors to ask for these datasets, best first, each with addresses for only these datasets.
+
+    `values` are those of `--mirror` if `named`, and otherwise those of the environment. Mirrors that were
+    named for this command are the whole list. A standing setting was made with other datasets in mind, so
+    it does not displace the package's sample or a dataset file's own mirrors.
+    """
+    only_addresses = bool(values) and all("/" in value for value in values)
+    known = [] if only_addresses and not mirrors_file else load(mirrors_file)
+    names = [dataset.name for dataset in datasets]
+    if not named and names == [SAMPLE]:
+        values = [value for value in values if _is_region(value)]
+
+    names_for_any = [name for name in names if named or name != SAMPLE]
+    chosen = [_narrowed(mirror, names, names_for_any) for mirror in choose(values, known)]
+    is_whole_list = named and not all(map(_is_region, values))
+    settled = {name for mirror in chosen for name in mirror.addresses} if is_whole_list else set()
+
+    own_folders = [_own_folder(dataset.name, dataset.origin) for dataset in datasets if dataset.origin]
+    last_rank = 1 + max((mirror.rank for mirror in chosen), default=0)
+    for dataset in datasets:
+        if dataset.name not in settled:
+            chosen += _own_mirrors(dataset, last_rank)
+    return _with_distinct_names([mirror for mirror in own_folders + chosen if mirror.addresses])
+
+
+def choose(values: Sequence[str], known: Sequence[Mirror]) -> list[Mirror]:
+    """The mirrors that the values of `--mirror` stand for, ranked. Regions alone only set an order."""
+    if all(map(_is_region, values)):
+        values = [*values, *REGIONS]
+    chosen: list[Mirror] = []
+    rank = 0
+    for value in values:
+        if _is_region(value):
+            found = [mirror for mirror in known if mirror.region == value.lower()]
+        else:
+            found = [mirror for mirror in known if mirror.name == value] or [_from_option(value, known)]
+        taken = [mirror.addresses for mirror in chosen]
+        chosen += [mirror._replace(rank=rank) for mirror in found if mirror.addresses not in taken]
+        if _is_region(value):
+            rank += 1
+    return chosen
+
+
+def _is_region(value: str) -> bool:
+    return value.lower() in REGIONS
+
+
+def _narrowed(mirror: Mirror, names: Sequence[str], names_for_any: Sequence[str]) -> Mirror:
+    if ANY in mirror.addresses:
+        return mirror._replace(addresses=dict.fromkeys(names_for_any, mirror.addresses[ANY]))
+    return mirror._replace(addresses={name: address for name, address in mirror.addresses.items() if name in names})
+
+
+def _with_distinct_names(mirrors: Sequence[Mirror]) -> list[Mirror]:
+    """Bytes are credited and blamed by name, and two URLs can look alike once their secrets are hidden."""
+    by_name: dict[str, Mirror] = {}
+    for number, mirror in enumerate(mirrors, 1):
+        name = f"{mirror.name} ({number})" if mirror.name in by_name else mirror.name
+        by_name[name] = mirror._replace(name=name)
+    return list(by_name.values())
+
+
+# A dataset's own mirrors
+
+
+def _own_folder(name: str, dataset_file: Path) -> Mirror:
+    return Mirror(f"the folder of {dataset_file}", Origin.OWN_FOLDER, {name: str(dataset_file.parent)})
+
+
+def _own_mirrors(dataset: Dataset, rank: int) -> list[Mirror]:
+    if not dataset.origin:
+        return [PACKAGE] if dataset.name == SAMPLE else []
+    mirrors = []
+    for text in dataset.mirrors:
+        address = _address(text, dataset.origin.absolute().parent)
+        if os.path.exists(address) and not (os.path.isfile(address) or os.path.isdir(address)):
+            raise UsageError(f"{dataset.origin}: the mirror {text} is a device or a pipe", "give a folder or a URL")
+        mirrors.append(Mirror(redact.address(text), Origin.DATASET_FILE, {dataset.name: address}, rank=rank))
+    return mirrors
+
+
+# The mirrors file
 
 
 def load(path: Path | None) -> list[Mirror]:
+    """The mirrors in this file, or the built-in ones."""
+    import tomllib
+
     path = path or shipped("mirrors.toml")
-    form = 'each [[mirror]] has name = "...", region = "..." and datasets.mnist = "ADDRESS"'
     try:
         tables = tomllib.loads(read_text(path)).get("mirror")
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path}: not valid TOML: {error}", form) from None
+        raise UsageError(f"{path}: not valid TOML: {error}", _FORM) from None
     if not tables or not isinstance(tables, list):
-        raise UsageError(f"{path}: has no [[mirror]] table", form)
+        raise UsageError(f"{path}: has no [[mirror]] table", _FORM)
+
+    mirrors = []
     for number, table in enumerate(tables, 1):
-        if flaw := _flaw(table):
-            raise UsageError(f"{path}: mirror {number} {flaw}", form)
-    return [
-        Mirror(
-            table["name"].strip(),
-            table.get("region", "global").strip().lower(),
-            {name: _address(text.strip(), path.parent) for name, text in table["datasets"].items()},
-        )
-        for table in tables
-    ]
+        if problem := _problem_with(table):
+            raise UsageError(f"{path}: mirror {number} {problem}", _FORM)
+        addresses = {name: _address(text.strip(), path.parent) for name, text in table["datasets"].items()}
+        mirrors.append(Mirror(table["name"].strip(), Origin.MIRRORS_FILE, addresses, _region_of(table)))
+    return mirrors
 
 
-def _flaw(table: Any) -> str:
+def _region_of(table: dict[str, Any]) -> str:
+    return str(table.get("region", REGIONS[0])).strip().lower()
+
+
+def _problem_with(table: Any) -> str | None:
+    """What is wrong with a [[mirror]] table, if anything."""
     if not isinstance(table, dict) or not isinstance(table.get("name"), str) or not table["name"].strip():
         return "has no name"
     if unknown := table.keys() - {"name", "region", "datasets"}:
         return f"has the unknown key {min(unknown)}"
+    if _region_of(table) not in REGIONS:
+        return f"has the unknown region '{table['region']}'; the regions are {' and '.join(REGIONS)}"
     if not isinstance(table.get("datasets"), dict):
         return "has no datasets"
-    if unknown := table["datasets"].keys() - datasets().keys():
-        return f"names the unknown dataset {min(unknown)}"
-    if not all(isinstance(text, str) for text in (table.get("region", ""), *table["datasets"].values())):
-        return "has a region or an address that is not a string"
-    return ""
+    for name, address in table["datasets"].items():
+        if not (name.islower() and is_built_in(name)):
+            return f"names the unknown dataset {name}"
+        if not isinstance(address, str):
+            return f"has an address for {name} that is not a string"
+    return None
+
+
+# Addresses
+
+
+def _from_option(value: str, known: Sequence[Mirror]) -> Mirror:
+    """The mirror for a value of `--mirror` that is neither a region nor a mirror's name."""
+    if value == STANDARD_INPUT:
+        return Mirror("standard input", Origin.OPTION, {ANY: value})
+    if re.fullmatch(r"\w[\w-]*", value) and not os.path.exists(value):
+        raise UsageError(
+            f"--mirror {value}: not a region, a mirror's name, a URL or a path that exists",
+            f"the regions are {' and '.join(REGIONS)}; the names are {', '.join(mirror.name for mirror in known)}",
+        )
+    return Mirror(redact.address(value), Origin.OPTION, {ANY: _address(value, Path())})
 
 
 def _address(text: str, folder: Path) -> str:
     """A checked URL, or a path. Relative paths start at `folder`."""
     if text.lower().startswith("file:"):
-        from urllib.request import url2pathname
+        return _path_of_file_url(text)
+    if "://" in text or re.match(r"(?i)https?:", text):
+        _check_url(text)
+        return text
+    path = folder / os.path.expanduser(text)
+    # `user@host`, `host:8000` or `user:password@host`. One letter before a colon is a Windows drive.
+    lacks_scheme = re.match(r"[^/\\]*(@|:\d)|[^/\\:]{2,}:.*@", text)
+    if lacks_scheme and not os.path.exists(path):
+        raise UsageError(f"{redact.after_scheme(text)}: a mirror's address must start with http:// or https://")
+    return str(path)
 
-        return url2pathname(urlsplit(text).path)
-    if "://" not in text:
-        return text if text == "-" else str(folder / os.path.expanduser(text))
-    if re.search(r"\.(tar|tar\.gz|tgz)$", redact(text), re.I):
-        raise UsageError(f"{redact(text)}: a tar is not read over HTTP", "run: curl URL | mnistctl fetch --mirror -")
+
+def _path_of_file_url(url: str) -> str:
+    from urllib.request import url2pathname
+
+    parts = urlsplit(url)
+    path = url2pathname(parts.path)
+    if parts.netloc in ("", "localhost"):
+        return path
+    return f"{os.sep * 2}{parts.netloc}{path}"  # a network share
+
+
+def _check_url(url: str) -> None:
     try:
-        if is_remote(text) and urlsplit(text).hostname and urlsplit(text).port != 0:
-            return text
+        parts = urlsplit(url)
+        usable = is_remote(url) and parts.hostname and parts.port != 0
     except ValueError:
-        pass
-    raise UsageError(
-        f"{redact(text)} is not a usable address",
-        "use http://, https:// or a path, and percent-encode special characters in a password",
-    )
-
-
-def choose(values: Sequence[str], known: Sequence[Mirror]) -> list[Mirror]:
-    """The mirrors that may be contacted, ranked."""
-    regions = list(dict.fromkeys(["global", "cn", *(mirror.region for mirror in known)]))
-    if only_regions := all(value.lower() in regions for value in values):
-        values = [*values, *filter(None, regions)]
-    chosen: list[Mirror] = []
-    rank = 0
-    for value in values:
-        if value.lower() in regions:
-            found = [mirror for mirror in known if mirror.region == value.lower()]
-        else:
-            found = [mirror for mirror in known if mirror.name == value] or [_given(value, known)]
-        taken = [mirror.datasets for mirror in chosen]
-        chosen += [replace(mirror, rank=rank) for mirror in found if mirror.datasets not in taken]
-        rank += value.lower() in regions
-    if only_regions and not any(mirror.address(SAMPLE) for mirror in chosen):
-        chosen.append(BUILT_IN)
-    return chosen
-
-
-def _given(value: str, known: Sequence[Mirror]) -> Mirror:
-    if "://" not in value and re.match(r"[^/\\]*(@|:\d)", value) and not os.path.exists(value):
-        raise UsageError(f"--mirror {redact(f'://{value}')[3:]}: an address must start with http:// or https://")
-    if re.fullmatch(r"\w[\w-]*", value) and not os.path.exists(value):
+        usable = False
+    if not usable:
         raise UsageError(
-            f"--mirror {value}: not a region, a mirror's name, a URL or a path that exists",
-            f"the regions are cn and global; the names are {', '.join(mirror.name for mirror in known)}",
+            f"{redact.address(url)} is not a usable address",
+            "use http://, https:// or a path, and percent-encode special characters in a password",
         )
-    return Mirror("standard input" if value == "-" else redact(value), None, {ANY: _address(value, Path())})
+    if parts.path.lower().endswith((".tar", ".tar.gz", ".tgz")):
+        raise UsageError(
+            f"{redact.address(url)}: a tar is not read over HTTP",
+            "give its folder if the tar is the dataset's own file; otherwise run: curl URL | mnistctl fetch --mirror -",
+        )

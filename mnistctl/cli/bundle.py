@@ -1,3 +1,5 @@
+"""`mnistctl bundle`."""
+
 from typing import Any
 
 import click
@@ -28,7 +30,8 @@ def command(console: Console, datasets: tuple[str, ...], splits: list[str], outp
     if output.lower().endswith((".gz", ".tgz", ".xz", ".zip")):
         raise UsageError(f"{output}: a bundle is a plain tar of files that are compressed already", "end -o in .tar")
     chosen = [catalog.get(name) for name in datasets or [catalog.DEFAULT]]
-    bundle(chosen, splits, options.supply(given), Output(output, given["force"]), console)
-    if output != "-":
-        names = " ".join([dataset.name for dataset in chosen] + [f"--split {split}" for split in splits])
-        console.note(f"wrote {output}; import it with: mnistctl fetch {names} --mirror {output} --offline")
+    destination = Output(output, given["force"])
+    bundle(chosen, splits, options.supply(given), destination, console)
+    if not destination.is_stream:
+        words = [dataset.argument for dataset in chosen] + [f"--split {split}" for split in splits]
+        console.note(f"wrote {output}; import it with: mnistctl fetch {' '.join(words)} --mirror {output} --offline")

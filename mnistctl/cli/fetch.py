@@ -1,8 +1,18 @@
+"""`mnistctl fetch`."""
+
+from __future__ import annotations
+
 import sys
-from typing import Any
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from . import options
 from .console import Console
+
+if TYPE_CHECKING:
+    from ..catalog import File
+    from ..download import Outcome
 
 
 @options.command(
@@ -11,37 +21,49 @@ from .console import Console
 def command(console: Console, datasets: tuple[str, ...], splits: list[str], force: bool, **given: Any) -> None:
     """Download what is missing or broken, and print the folders.
 
-    A file gets its name only after it has matched its pinned SHA-256. DATASET defaults to mnist.
+    A file gets its name only after it has matched its pinned SHA-256. DATASET is a name or a .toml file,
+    and defaults to mnist.
     """
     from .. import catalog
-    from ..ops.fetch import fetch
+    from ..ops.fetch import distinct, fetch_files
 
-    supply = options.supply(given)
-    chosen = {name: catalog.get(name).select(splits) for name in datasets or [catalog.DEFAULT]}
-    files = [file for wanted in chosen.values() for file in wanted]
-    outcome = fetch(files, supply, console, force)
-    while "-" in supply.mirrors and not sys.stdin.isatty() and sys.stdin.buffer.read(1 << 20):
-        pass  # nothing was needed from the pipe, but its writer must not fail
-    if not console.json:
-        for name in chosen:
-            console.path(supply.root / name)
-        return
-    console.emit(
-        {
-            "ok": True,
-            "datasets": {name: str(supply.root / name) for name in chosen},
-            "files": [
-                {
-                    "path": str(outcome.stored[file]),
-                    "dataset": file.dataset,
-                    "status": "fetched" if file in outcome.suppliers else "stored",
-                    "from": outcome.suppliers.get(file, {}),
-                }
-                for file in files
-            ],
-            "faults": [
-                {"mirror": mirror, "file": file.path, "problem": problem}
-                for (mirror, file), problem in outcome.faults.items()
-            ],
-        }
-    )
+    fetch_options = options.supply(given)
+    chosen = distinct(map(catalog.get, datasets or [catalog.DEFAULT]))
+    files = [file for dataset in chosen for file in dataset.select(splits)]
+    outcome = fetch_files(files, chosen, fetch_options, console, force)
+    if "-" in fetch_options.mirrors:
+        _drain_standard_input()
+
+    folders = {dataset.name: fetch_options.root / dataset.name for dataset in chosen}
+    if console.json:
+        console.emit(_as_json(folders, files, outcome))
+    else:
+        for folder in folders.values():
+            console.path(folder)
+
+
+def _drain_standard_input() -> None:
+    """Nothing may have been needed from the pipe, but its writer must not fail."""
+    if sys.stdin and not sys.stdin.isatty():
+        while sys.stdin.buffer.read(1 << 20):
+            pass
+
+
+def _as_json(folders: Mapping[str, Path], files: Sequence[File], outcome: Outcome) -> dict[str, Any]:
+    return {
+        "ok": True,
+        "datasets": {name: str(folder) for name, folder in folders.items()},
+        "files": [
+            {
+                "path": str(outcome.stored[file]),
+                "dataset": file.dataset,
+                "status": "fetched" if file in outcome.suppliers else "stored",
+                "from": outcome.suppliers.get(file, {}),
+            }
+            for file in files
+        ],
+        "faults": [
+            {"mirror": mirror, "file": file.path, "problem": fault.reason}
+            for (mirror, file), fault in outcome.faults.items()
+        ],
+    }

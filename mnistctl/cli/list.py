@@ -1,9 +1,20 @@
-from typing import Any
+"""`mnistctl list`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from . import options
-from .console import Console, size
+from .console import Cell, Console
+
+if TYPE_CHECKING:
+    from ..catalog import Dataset
+
+_HEADS = ("dataset", ">train", ">test", ">classes", ">download", "licence", "stored")
 
 
 @options.command(
@@ -16,51 +27,83 @@ from .console import Console, size
     options.json,
 )
 def command(console: Console, datasets: tuple[str, ...], cache_key: bool, **given: Any) -> None:
-    """List the datasets: size, licence, and whether they are stored.
+    """List the datasets: size, licence, and the space that they take in the root.
 
     Stored means that the files are there; verify checks what is in them.
     """
     from .. import catalog, store
+
+    chosen = [catalog.get(name) for name in dict.fromkeys(datasets)] or catalog.listed()
+    if cache_key and console.json:
+        console.emit({"cache_key": _cache_key(chosen)})
+        return
+    if cache_key:
+        console.line(_cache_key(chosen))
+        return
+
+    root = store.root(given["root"])
+    described = [_described(dataset, root) for dataset in chosen]
+    disk_use = sum(row["disk_use"] for row in described)
+    if console.json:
+        console.emit({"root": str(root), "disk_use": disk_use, "datasets": described})
+    else:
+        console.table(_HEADS, [_row(row) for row in described])
+        console.note(f"the root is {root}; these take {_short_size(disk_use)} there")
+
+
+def _cache_key(datasets: Sequence[Dataset]) -> str:
     from ..files.entry import sha256
 
-    chosen = list(map(catalog.get, dict.fromkeys(datasets))) or catalog.listed()
-    root = store.root(given["root"])
-    if cache_key:
-        pinned = sorted(f"{file.sha256}  {file.path}\n".encode() for dataset in chosen for file in dataset.files)
-        key = f"mnistctl-{sha256(pinned)[:16]}"
-        console.emit({"cache_key": key}) if console.json else console.line(key)
-        return
-    found: list[dict[str, Any]] = []
-    for dataset in chosen:
-        sizes = [file.size or 0 for file in dataset.files]
-        there = [any((root / dataset.name / name).is_file() for name in file.names) for file in dataset.files]
-        found.append(
-            {
-                "name": dataset.name,
-                "title": dataset.title,
-                "splits": dataset.counts,
-                "classes": dataset.classes,
-                "size": sum(sizes) if all(sizes) else None,
-                "unpacked_size": sum(file.unpacked_size for file in dataset.files),
-                "licence": dataset.licence,
-                "credit": dataset.credit,
-                "stored": all(there),
-                "partly_stored": any(there) and not all(there),
-            }
-        )
-    if console.json:
-        console.emit({"root": str(root), "datasets": found})
-        return
-    rows = [
-        [
-            row["name"],
-            *(f"{row['splits'].get(split, 0):,}" for split in ("train", "test")),
-            str(len(row["classes"])),
-            size(row["size"]),
-            row["licence"],
-            ("yes", "green") if row["stored"] else "partly" if row["partly_stored"] else "no",
-        ]
-        for row in found
+    pins = sorted({f"{file.sha256}  {file.path}\n".encode() for dataset in datasets for file in dataset.select()})
+    return f"mnistctl-{sha256(pins)[:16]}"
+
+
+def _described(dataset: Dataset, root: Path) -> dict[str, Any]:
+    from ..ops.remove import disk_use
+
+    sizes = [file.size for file in dataset.files if file.size is not None]
+    sizes_known = bool(sizes) and len(sizes) == len(dataset.files)
+    present = [any((root / dataset.name / name).is_file() for name in file.names) for file in dataset.files]
+    return {
+        "name": dataset.name,
+        "title": dataset.title,
+        "splits": {split: dataset.counts.get(split) for split in dataset.splits},
+        "classes": dataset.classes,
+        "size": sum(sizes) if sizes_known else None,
+        "unpacked_size": sum(file.unpacked_size for file in dataset.files),
+        "licence": dataset.licence,
+        "credit": dataset.credit,
+        "stored": any(present) and all(present),
+        "partly_stored": any(present) and not all(present),
+        "disk_use": disk_use(root, dataset),
+    }
+
+
+def _row(described: dict[str, Any]) -> list[Cell]:
+    """A dataset's line. With the built-in names and licences, the table is at most 80 columns wide."""
+    counts = [described["splits"].get(split, 0) for split in ("train", "test")]
+    stored: Cell = "no"
+    if described["stored"]:
+        stored = (f"yes, {_short_size(described['disk_use'])}", "green")
+    elif described["disk_use"]:
+        stored = f"part, {_short_size(described['disk_use'])}"
+    return [
+        described["name"],
+        *("?" if count is None else f"{count:,}" for count in counts),
+        str(len(described["classes"]) or "?"),
+        _short_size(described["size"]),
+        described["licence"],
+        stored,
     ]
-    console.table(["dataset", ">train", ">test", ">classes", ">download", "licence", "stored"], rows)
-    console.note(f"the root is {root}")
+
+
+def _short_size(size: int | None) -> str:
+    """At most six characters, such as 1.6 MB or 206 MB."""
+    if size is None:
+        return "?"
+    value, units = float(size), ["B", "kB", "MB", "GB", "TB"]
+    while round(value) >= 1000 and len(units) > 1:
+        value /= 1000
+        units.pop(0)
+    decimals = 1 if size >= 1000 and round(value, 1) < 10 else 0
+    return f"{value:.{decimals}f} {units[0]}"

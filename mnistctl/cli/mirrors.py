@@ -1,9 +1,20 @@
-from typing import Any
+"""`mnistctl mirrors`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from . import options
 from .console import Cell, Console, size
+
+if TYPE_CHECKING:
+    from ..catalog.mirrors import Mirror
+    from ..ops.probe import Probe
+
+_VERDICTS: dict[bool | None, Cell] = {True: ("right", "green"), False: ("wrong", "red"), None: ""}
 
 
 @options.command(
@@ -17,51 +28,60 @@ from .console import Cell, Console, size
 def command(console: Console, datasets: tuple[str, ...], probe: bool, **given: Any) -> int:
     """List the mirrors, in the order that fetch would use them.
 
-    A probe downloads one split of a mirror's first dataset to a scratch folder, for at most --timeout.
+    A probe downloads the last two files of a mirror's first dataset to a scratch folder, for at most --timeout.
     """
-    from dataclasses import asdict
-
     from .. import catalog
-    from ..catalog import mirrors
+    from ..catalog.mirrors import PACKAGE, is_remote
     from ..errors import FetchError, UsageError
+    from ..ops.fetch import distinct
 
-    supply = options.supply(given)
-    names = [catalog.get(name).name for name in datasets] or list(catalog.datasets())
-    chosen = mirrors.choose(supply.mirrors, mirrors.load(supply.mirrors_file))
-    chosen = [mirror for mirror in chosen if mirror is not mirrors.BUILT_IN and any(map(mirror.address, names))]
-    found: list[dict[str, Any]] = [
-        {
-            "name": mirror.name,
-            "region": mirror.region,
-            "datasets": {n: mirrors.redact(a) for n, a in mirror.datasets.items() if n in (*names, mirrors.ANY)},
-        }
-        for mirror in chosen
-    ]
-    if probe:
-        from ..ops.probe import probe_all
+    fetch_options = options.supply(given)
+    chosen = distinct(map(catalog.get, datasets or catalog.datasets()))
+    mirrors = fetch_options.mirrors_for(chosen)
+    if not datasets:  # the package always works, which would hide that no real mirror does
+        mirrors = [mirror for mirror in mirrors if mirror != PACKAGE]
+    if not probe:
+        _list(console, mirrors)
+        return 0
 
-        if supply.offline and any(mirrors.is_remote(a) for mirror in chosen for a in mirror.datasets.values()):
-            raise UsageError("--probe needs the network, and --offline is set")
-        for row, result in zip(found, probe_all(chosen, names, supply.timeout), strict=True):
-            row.update(asdict(result))
-    ok = not probe or any(row["right_bytes"] for row in found)
+    from ..ops.probe import probe_all
+
+    if fetch_options.offline and any(is_remote(a) for mirror in mirrors for a in mirror.addresses.values()):
+        raise UsageError("--probe needs the network, and --offline is set")
+    probes = list(zip(mirrors, probe_all(mirrors, chosen, fetch_options.timeout), strict=True))
+    ok = any(result.right_bytes for _, result in probes)
     if console.json:
-        console.emit({"ok": ok, "mirrors": found})
-    elif probe:
-        console.table(["mirror", "answers", ">latency", ">speed", "bytes", "problem"], list(map(_probed, found)))
+        console.emit({"ok": ok, "mirrors": [_described(mirror) | result._asdict() for mirror, result in probes]})
     else:
-        rows = [[row["name"], row["region"] or "", ", ".join(row["datasets"])] for row in found]
-        console.table(["mirror", "region", "datasets"], rows)
+        heads = ["mirror", "answers", ">latency", ">speed", "bytes", "problem"]
+        console.table(heads, [_probe_row(mirror, result) for mirror, result in probes])
     return 0 if ok else FetchError.exit_code
 
 
-def _probed(row: dict[str, Any]) -> list[Cell]:
-    verdicts: dict[bool | None, Cell] = {True: ("right", "green"), False: ("wrong", "red"), None: ""}
+def _list(console: Console, mirrors: Sequence[Mirror]) -> None:
+    described = [_described(mirror) for mirror in mirrors]
+    if console.json:
+        console.emit({"ok": True, "mirrors": described})
+    else:
+        rows = [[row["name"], row["region"] or "", ", ".join(row["datasets"])] for row in described]
+        console.table(["mirror", "region", "datasets"], rows)
+
+
+def _described(mirror: Mirror) -> dict[str, Any]:
+    from .. import redact
+    from ..catalog.mirrors import ANY, Origin
+
+    is_for_any = mirror.origin is Origin.OPTION
+    addresses = {ANY if is_for_any else name: redact.address(address) for name, address in mirror.addresses.items()}
+    return {"name": mirror.name, "region": mirror.region, "datasets": addresses}
+
+
+def _probe_row(mirror: Mirror, result: Probe) -> list[Cell]:
     return [
-        row["name"],
-        "yes" if row["answers"] else ("no", "red"),
-        f"{row['latency'] * 1000:.0f} ms" if row["latency"] else "",
-        f"{size(row['speed'])}/s" if row["speed"] else "",
-        verdicts[row["right_bytes"]],
-        row["problem"] or "",
+        mirror.name,
+        "yes" if result.answers else ("no", "red"),
+        f"{result.latency * 1000:.0f} ms" if result.latency else "",
+        f"{size(result.speed)}/s" if result.speed else "",
+        _VERDICTS[result.right_bytes],
+        result.problem or "",
     ]

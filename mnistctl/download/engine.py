@@ -6,225 +6,250 @@ The threads are daemons and are never joined, because nothing can interrupt DNS 
 import math
 import threading
 import time
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
-from .. import limits, store
 from ..catalog import File
 from ..catalog.mirrors import Mirror, is_remote
-from ..errors import DataError
-from ..events import Events
-from . import Outcome
-from .http import Client, Fault, Hopeless, Passing, Reply, host_of, silence
-from .partial import Partial
+from . import Destination, explain
+from .assembly import Assembly
+from .faults import MirrorError, MirrorUnusableError, TransientError
+from .forms import Form, OtherForm, expected_size
+from .http import Client, Reply
+from .network import host_of
 from .plan import Plan
-from .route import Form, Moved, Route, Site, ceiling
-from .spans import Span
-from .state import Job, Offer, Standing, Target
+from .route import FolderRoute, RemoteFolder, Route
+from .state import MirrorHealth, Offer, Request, Target
 
-TICK = 0.025
-EARLIER = "an earlier run"
+if TYPE_CHECKING:
+    from .remote_zip import RemoteZip
+
+TICK = 0.025  # the longest that the plan goes without being consulted
+GRACE = 1.0  # seconds after the timeout, in which a socket can still report it with more detail
 
 
 class Download:
-    def __init__(self, root: Path, outcome: Outcome, events: Events, timeout: float, retries: int) -> None:
-        self._root, self._outcome, self._events, self._timeout = root, outcome, events, timeout
-        self._plan = Plan([], retries, time.monotonic())
-        self._changed = threading.Condition()
-        self._targets: dict[Path, Target] = {}
-        self._partials: dict[Target, Partial] = {}
-        self._doubted: dict[Target, list[Span]] = defaultdict(list)  # thrown away after a failed hash
-        self._idle: dict[str, list[Client]] = defaultdict(list)
-        self._replies: dict[Job, Reply] = {}
-        self._crash: BaseException | None = None
-        self.standings: dict[tuple[str, str], Standing] = {}
+    """Fetches files from the mirrors that are URLs, into a destination."""
 
-    def run(self, mirrors: Sequence[Mirror], files: Sequence[File], patience: float = math.inf) -> None:
-        """Store what can be had within `patience` seconds, and note the rest in the outcome."""
-        deadline, plan = time.monotonic() + patience, self._plan
+    def __init__(
+        self, mirrors: Sequence[Mirror], files: Sequence[File], destination: Destination, timeout: float, retries: int
+    ) -> None:
+        self._outcome = destination.outcome
+        self._events = destination.events
+        self._timeout = timeout
+        self._client = Client(timeout)
+        self._assembly = Assembly(destination)
+        self._changed = threading.Condition()
+        self._replies: dict[Request, Reply] = {}
+        self._crash: BaseException | None = None  # an error in a thread that is not a mirror's doing
+
+        self.health: dict[tuple[str, str], MirrorHealth] = {}  # by mirror and host
+        self._folders: dict[tuple[str, str], RemoteFolder] = {}  # by address and dataset
+        self._zips: dict[str, RemoteZip] = {}
+        self._routes: dict[Offer, Route] = {}
+        for mirror in mirrors:
+            for file in files:
+                if is_remote(address := mirror.addresses.get(file.dataset, "")):
+                    self._add_offer(mirror, address, file)
+        self.plan = Plan(self._routes, retries, time.monotonic())
+        self._bytes_stored = 0
+        self._bytes_wanted = sum(map(expected_size, files))
+
+    def _add_offer(self, mirror: Mirror, address: str, file: File) -> None:
+        host = host_of(address)
+        health = self.health.setdefault((mirror.name, host), MirrorHealth(mirror.name, host))
+        is_zip = urlsplit(address).path.lower().endswith(".zip")
+        route: Route
+        if is_zip:
+            from .remote_zip import RemoteZip, ZipRoute
+
+            route = ZipRoute(self._zips.setdefault(address, RemoteZip(address)), file)
+        else:
+            folder = self._folders.setdefault((address, file.dataset), RemoteFolder(address, mirror.origin))
+            route = FolderRoute(folder, file)
+        target = self._assembly.target_for(file, route.form)
+        self._routes[Offer(health, file, target, mirror.rank, repacked=is_zip)] = route
+
+    # The main thread
+
+    def run(self, time_limit: float = math.inf) -> None:
+        """Store what can be had within `time_limit` seconds, and note the rest in the outcome."""
+        deadline = time.monotonic() + time_limit
         with self._changed:
             try:
-                self._offer(mirrors, files)
-                while True:
-                    self._publish()
+                while time.monotonic() < deadline and self.plan.has_work(time.monotonic()):
+                    self._step(time.monotonic())
+                    if not self._store_complete_files():
+                        self._changed.wait(TICK)
                     if self._crash:
                         raise self._crash
-                    if (now := time.monotonic()) > deadline or not (plan.live or plan.second_chance(now)):
-                        break
-                    self._step(now)
-                    self._changed.wait(TICK)
             finally:
                 self._finish()
 
-    def _offer(self, mirrors: Sequence[Mirror], files: Sequence[File]) -> None:
-        sites: dict[str, Site] = defaultdict(Site)
-        for mirror in mirrors:
-            for file in files:
-                if (address := mirror.address(file.dataset)) and is_remote(address):
-                    host = host_of(address)
-                    standing = self.standings.setdefault((mirror.name, host), Standing(mirror.name, host))
-                    route = Route(mirror, address, file, sites[address])
-                    tier = 2 * mirror.rank + route.zipped
-                    self._plan.offers.append(Offer(standing, file, self._target(file, route.form), tier, route))
-
-    def _target(self, file: File, form: Form) -> Target:
-        """Mirrors that hold the same form of a file share one target, and one partial file."""
-        name = file.name if not form.archive else "zip"
-        if form.size != file.size or form.member or not form.size:
-            name += f".{form.size or 'unsized'}" + ".zip" * bool(form.member)
-        path = self._root / file.dataset / f"{name}.part"
-        if path not in self._targets:
-            most = limits.REMOTE_ZIP_BYTES if form.archive else ceiling(file)
-            target = self._targets[path] = Target(form.size) if form.size else Target(most, most)
-            self._partials[target] = Partial(path, target)
-        return self._targets[path]
-
     def _step(self, now: float) -> None:
-        plan = self._plan
-        for job in list(plan.jobs):
+        plan = self.plan
+        for request in list(plan.requests):
             # The socket's own timeout covers neither DNS nor a host with many addresses.
-            if now - job.heard > self._timeout + 1:
-                self._end(job, silence(self._timeout))
-        for job in plan.assign(now):
-            self._events.detail(f"{job.mirror.name}: {job.offer.file.name}, bytes {job.at:,} to {job.stop:,}")
-            idle = self._idle[job.mirror.host]
-            client = idle.pop() if idle else Client(self._timeout)
-            threading.Thread(target=self._work, args=(job, client, job.at, job.stop), daemon=True).start()
-        for job in [job for job in self._replies if not job.left or job not in plan.jobs]:
-            self._replies.pop(job).interrupt()
-        for partial in self._partials.values():
-            partial.save()
-        self._report()
+            if now - request.heard_at > self._timeout + GRACE:
+                self._end(request, explain.silence(self._timeout))
+        for request in plan.assign(now):
+            start, stop = request.position, request.stop
+            self._events.detail(f"{request.mirror.name}: {request.offer.file.name}, bytes {start:,} to {stop:,}")
+            threading.Thread(target=self._work, args=(request, start, stop), daemon=True).start()
+        for request in list(self._replies):
+            if not request.remaining or request not in plan.requests:
+                self._replies.pop(request).interrupt()
+        live = plan.backlog.live()
+        self._assembly.save(active={offer.target for offer in live})
+        self._report_progress(live)
 
-    def _report(self) -> None:
+    def _report_progress(self, live: Sequence[Offer]) -> None:
         furthest: dict[File, Target] = {}
-        for offer in sorted(self._plan.live, key=lambda offer: (offer.target.held.size, -offer.tier)):
-            furthest[offer.file] = offer.target
-        done = sum(sum(sizes.values()) for sizes in self._outcome.suppliers.values())
+        for offer in sorted(live, key=lambda offer: (-offer.target.held.size, offer.priority)):
+            furthest.setdefault(offer.file, offer.target)
         targets = set(furthest.values())
-        held, size = sum(t.held.size for t in targets), sum(t.size for t in targets)
-        self._events.progress("fetching", done + held, done + size, "B")
+        held = sum(target.held.size for target in targets)
+        # Another form of a file has another size than was expected.
+        correction = sum(target.size for target in targets) - sum(map(expected_size, furthest))
+        done = self._bytes_stored + held
+        self._events.progress("fetching", done, self._bytes_stored + self._bytes_wanted + correction, "B")
 
-    def _work(self, job: Job, client: Client, start: int, stop: int) -> None:
-        problem: BaseException | None = None
+    def _store_complete_files(self) -> bool:
+        """Hash each target that is complete, and store its file or have it fetched again. Returns if there was any."""
+        complete: dict[tuple[File, Target], list[Offer]] = {}
+        for offer in self.plan.backlog.live():
+            if offer.target.complete:
+                complete.setdefault((offer.file, offer.target), []).append(offer)
+        forms = {key: self._routes[offers[0]].form for key, offers in complete.items()}
+        for (file, target), offers in complete.items():
+            if target.complete and file not in self._outcome.stored:
+                self._store(file, forms[file, target], target, offers)
+        return bool(complete)
+
+    def _store(self, file: File, form: Form, target: Target, offers: Sequence[Offer]) -> None:
+        partial = self._assembly.partial(target)
+        with self._unlocked():  # nothing is written to a complete target, and other files can go on arriving
+            fault = self._assembly.adopt(file, form, target)
+        if fault:
+            self._assembly.reject(self.plan, offers, target, fault)
+            self._record_faults(offers)
+            return
+        self._record_faults(self.plan.backlog.finish(file))
+        self._assembly.credit(file, target)
+        self._bytes_wanted -= expected_size(file)
+        self._bytes_stored += expected_size(file) if form.whole_zip else target.size
+        if not form.whole_zip:
+            self.plan.cancel_requests_for(target)
+            partial.delete()
+
+    @contextmanager
+    def _unlocked(self) -> Iterator[None]:
         try:
-            self._transfer(job, client, start, stop)
-        except BaseException as error:
-            problem = error
-        with self._changed:
-            self._replies.pop(job, None)
-            if job in self._plan.jobs:
-                self._idle[job.mirror.host].append(client)
-                self._end(job, problem)
-                self._changed.notify()
-            else:
-                client.close()
+            self._changed.release()
+            yield
+        finally:
+            self._changed.acquire()
 
-    def _transfer(self, job: Job, client: Client, start: int, stop: int) -> None:
-        plan, target = self._plan, job.target
-
-        def answered(reply: Reply, ranges: bool | None) -> None:
-            with self._changed:
-                self._replies[job] = reply
-                job.mirror.host = reply.host  # redirects can lead several mirrors to one
-                plan.answered(job, ranges, time.monotonic())
-                self._changed.notify()
-
-        with closing(job.offer.route.stream(client, start, stop, answered)) as stream:
-            for offset, data in stream:
-                with self._changed:
-                    if job not in plan.jobs:
-                        return
-                    if offset > job.at:
-                        raise Passing("it sent the wrong range")
-                    plan.received(job, offset, data, time.monotonic(), self._partials[target].write)
-                    if not job.left:
-                        self._replies.pop(job, None)  # its connection may serve the next request
-                        return
-        with self._changed:
-            if job.left and not target.sized and job.at:
-                target.size = job.stop = job.at
-            elif job.left:
-                raise Passing("the connection was cut")
-
-    def _end(self, job: Job, problem: BaseException | None) -> None:
-        plan, offer, now = self._plan, job.offer, time.monotonic()
-        plan.ended(job, now)
-        if not job.target.sized and job.target.held.size != job.target.size:
-            job.target.held.discard(lambda span: True)
-            job.gained = 0
-        if isinstance(problem, Moved):
-            if offer.target is job.target:
-                offer.route.form = problem.form
-                offer.target = self._target(offer.file, problem.form)
-                offer.tier |= bool(offer.file.size)  # second to mirrors that have the pinned bytes
-        elif not isinstance(problem, Fault):
-            self._crash = self._crash or problem
-        elif job.left or job.answered is None:  # otherwise it was we who hung up
-            if not job.gained:
-                self._events.detail(f"{offer.mirror.name}: {offer.file.name}: {problem.reason}")
-                self._outcome.faults[offer.mirror.name, offer.file] = problem.reason
-                self._outcome.hints[offer.mirror.name] = problem.hint
-            if isinstance(problem, Passing):
-                plan.failed(job, problem.reason, problem.wait, now)
-            elif isinstance(problem, Hopeless):
-                plan.drop(offer.mirror, problem.reason)
-            else:
-                offer.fault = problem.reason
-
-    def _publish(self) -> None:
-        """Hash each target that is complete, and store its files or have them fetched again."""
-        plan = self._plan
-        for target in dict.fromkeys(offer.target for offer in plan.live):
-            if target.held.size < target.size:
-                continue
-            partial, began = self._partials[target], time.monotonic()
-            reasons = {}
-            for offer in {offer.file: offer for offer in plan.live if offer.target is target}.values():
-                reasons[offer.file] = self._adopt(offer, partial)
-            for job in plan.jobs:  # their silence meanwhile was ours
-                job.heard += time.monotonic() - began
-            if reason := next(filter(None, reasons.values()), ""):
-                if not all(partial.intact(span) for span in target.held if span.source):
-                    partial.go_private()  # another process changed it, so no mirror is to blame
-                self._doubted[target] += plan.mismatched(target, reason)
-                target.size = target.ceiling or target.size
-        for offer in plan.offers:
+    def _record_faults(self, offers: Iterable[Offer]) -> None:
+        for offer in offers:
             if offer.fault:
                 self._outcome.faults[offer.mirror.name, offer.file] = offer.fault
 
-    def _adopt(self, offer: Offer, partial: Partial) -> str:
-        """Store the offer's file from its complete target, or return why not."""
-        file, target, outcome = offer.file, offer.target, self._outcome
-        reason = "its zip does not have it"
-        try:
-            for entry in offer.route.entries(partial.entry(file.name))[:1]:
-                outcome.stored[file] = store.adopt(self._root, file, entry)
-        except DataError as error:
-            reason = error.message.removeprefix(file.name).lstrip(": ")
-        if file not in outcome.stored:
-            return reason if reason.startswith(("wrong", "its")) else f"wrong bytes: {reason}"
-        sizes: Counter[str] = Counter()
-        for span in target.held:
-            sizes[span.source or EARLIER] += span.stop - span.start
-        outcome.suppliers[file] = dict(sizes)
-        for name in sizes:
-            outcome.faults.pop((name, file), None)
-        for span in self._doubted.pop(target, []):
-            if span.source and not partial.intact(span):  # it differs from what is now known to be right
-                outcome.faults[span.source, file] = f"wrong bytes: the SHA-256 is not that of {file}"
-        self._plan.offers = [offer for offer in self._plan.offers if offer.file != file]
-        return ""
-
     def _finish(self) -> None:
-        self._plan.jobs.clear()
+        self.plan.requests.clear()
         for reply in self._replies.values():
             reply.interrupt()
-        for client in (client for clients in self._idle.values() for client in clients):
-            client.close()
-        wanted = {offer.target for offer in self._plan.offers}
-        for target, partial in self._partials.items():
-            partial.close(keep=target in wanted and target.sized and target.held.size > 0)
+        self._client.close()
+        self._record_faults(self.plan.backlog)
+        self._assembly.close(wanted={offer.target for offer in self.plan.backlog})
         self._events.progress("fetching", 1, 1, "B")
+
+    # Each request's thread
+
+    def _work(self, request: Request, start: int, stop: int) -> None:
+        error: BaseException | None = None
+        try:
+            self._transfer(request, start, stop)
+        except BaseException as raised:
+            error = raised
+        with self._changed:
+            self._replies.pop(request, None)
+            if request in self.plan.requests:
+                self._end(request, error)
+                self._changed.notify()
+
+    def _transfer(self, request: Request, start: int, stop: int) -> None:
+        route = self._routes[request.offer]
+        form = route.form
+        with closing(route.open(self._client, start, stop)) as reply:
+            reply.peek()
+            with self._changed:
+                self._replies[request] = reply
+                request.mirror.host = reply.host  # redirects can lead several mirrors to one
+                self.plan.answered(request, _honours_range(reply, form, start, stop), time.monotonic())
+                self._changed.notify()
+            offset = reply.start - form.offset
+            for data in reply.chunks():
+                if not self._receive(request, offset, data):
+                    return
+                offset += len(data)
+        with self._changed:
+            if not request.remaining or request not in self.plan.requests:
+                return
+            if request.target.sized or not request.position:
+                raise explain.cut()
+            self.plan.reached_end(request)
+
+    def _receive(self, request: Request, offset: int, data: bytes) -> bool:
+        """Hand bytes to the plan. Returns whether the request wants more."""
+        with self._changed:
+            if request not in self.plan.requests:
+                return False
+            if request.remaining and offset > request.position:
+                raise explain.wrong_range()
+            self.plan.received(request, offset, data, time.monotonic(), self._assembly.partial(request.target).write)
+            if not request.remaining:
+                self._replies.pop(request, None)  # its connection may serve the next request
+            return bool(request.remaining)
+
+    def _end(self, request: Request, error: BaseException | None) -> None:
+        now = time.monotonic()
+        self.plan.ended(request, now)
+        we_hung_up = not request.remaining and request.answered_at is not None
+        if isinstance(error, OtherForm):
+            self._switch_form(request, error.form)
+        elif not isinstance(error, MirrorError):
+            self._crash = self._crash or error
+        elif not we_hung_up:
+            self._fail(request, error, now)
+
+    def _switch_form(self, request: Request, form: Form) -> None:
+        offer = request.offer
+        if offer.target is not request.target:  # another request has found that out already
+            return
+        self._routes[offer].form = form
+        offer.target = self._assembly.target_for(offer.file, form)
+        if offer.file.size:  # mirrors that have the pinned bytes go first
+            offer.repacked = True
+
+    def _fail(self, request: Request, error: MirrorError, now: float) -> None:
+        offer = request.offer
+        if not request.gained:
+            self._events.detail(f"{offer.mirror.name}: {offer.file.name}: {error.fault.reason}")
+            self._outcome.faults[offer.mirror.name, offer.file] = error.fault
+        if isinstance(error, TransientError):
+            self.plan.failed(request, error, now)
+        elif isinstance(error, MirrorUnusableError):
+            self.plan.drop(offer.mirror, error.fault)
+        else:
+            offer.fault = error.fault
+
+
+def _honours_range(reply: Reply, form: Form, start: int, stop: int) -> bool | None:
+    """What a reply shows about its server. All of a file, in answer to a request for all of it, shows nothing."""
+    if reply.ranged:
+        return True
+    asked_for_all = form.size is None or (start, stop) == (0, form.size)
+    return None if asked_for_all and not form.member else False

@@ -2,60 +2,107 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from functools import cached_property
+from typing import NamedTuple
 
-from .. import catalog, store
 from ..catalog import File
+from ..catalog.mirrors import STANDARD_INPUT, Mirror, Origin
 from ..errors import DataError
 from ..files import walk
 from ..files.entry import Entry
-from . import Outcome
+from . import Destination
+from .faults import Fault, FaultKind
+from .names import NameIndex
+
+_NOT_THERE = Fault(FaultKind.MISSING, "does not have it")
+_NO_PERMISSION = Fault(FaultKind.UNREACHABLE, "no permission to read it")
 
 
-def candidates(file: File, paths: Sequence[str]) -> list[str]:
-    """The paths that may be this file, the likeliest first."""
-
-    def plain(name: str) -> str:
-        return name.lower().replace(".idx", "-idx").removesuffix(".gz").removesuffix(".xz")
-
-    def likelihood(path: str) -> tuple[bool, bool]:
-        return file.dataset not in path.split("/"), not path.endswith(file.name)
-
-    others = catalog.datasets().keys() - {file.dataset}
-    named = [path for path in paths if plain(path.rpartition("/")[2]) == plain(file.name)]
-    return sorted((path for path in named if f"/{path}".split("/")[-2] not in others), key=likelihood)
+class _Listing(NamedTuple):
+    entries: dict[str, Entry]  # by their paths
+    names: NameIndex
+    fault: Fault  # why a file that is not listed is not
 
 
-def _entries(address: str) -> Iterator[Entry]:
-    if os.path.isdir(address):
-        return walk.folder(address)
-    if address != "-" and not os.path.exists(address):
-        raise DataError("no such folder or archive")
-    return walk.archive(walk.given(address))
+class LocalMirror:
+    """One folder, archive or pipe. It is listed at most once, and only if a file is not where expected."""
 
+    def __init__(self, mirror: Mirror, address: str) -> None:
+        self._name = mirror.name
+        self._address = address
+        self._is_folder = address != STANDARD_INPUT and os.path.isdir(address)
+        # A dataset file may lie anywhere, such as in a home folder, and it gives exact paths.
+        self._exact_paths_only = mirror.origin is Origin.OWN_FOLDER
 
-def fetch(root: Path, mirror: str, address: str, files: Sequence[File], outcome: Outcome) -> None:
-    entries: dict[str, Entry] = {}
-    absent = "does not have it"
-    try:
-        entries.update((entry.inner, entry) for entry in _entries(address))
-    except DataError as error:
-        absent = error.message
-    except PermissionError:
-        absent = "no permission to read it"
-    for file in files:
+    def fetch(self, files: Sequence[File], destination: Destination) -> None:
+        """Store those of the files that are here, and record a fault for each of the others."""
+        for number, file in enumerate(files, 1):
+            if fault := self._fetch_one(file, destination):
+                destination.outcome.faults[self._name, file] = fault
+            destination.events.progress("copying", number, len(files), "files")
+
+    def _fetch_one(self, file: File, destination: Destination) -> Fault | None:
         faults = []
-        for path in candidates(file, list(entries)):
+        for entry in self.candidates(file):
             try:
-                outcome.stored[file] = store.adopt(root, file, entries[path])
-            except DataError as error:
-                faults.append(error.message)
+                fault = destination.adopt(file, entry)
             except PermissionError as error:
-                if error.filename != entries[path].path:
+                if error.filename != entry.path:  # it is the root that cannot be written
                     raise
-                faults.append(f"no permission to read {error.filename}")
+                fault = _NO_PERMISSION
+            if fault is None:
+                destination.outcome.suppliers[file] = {self._name: entry.size}
+                return None
+            faults.append(fault)
+        if faults:
+            return faults[0]
+        # It is usual for a dataset file to travel without its data.
+        return None if self._exact_paths_only else self._listing.fault
+
+    def candidates(self, file: File) -> Iterator[Entry]:
+        """What may be this file, the likeliest first."""
+        expected = self._expected_paths(file)
+        for path in expected:
+            if os.path.isfile(full_path := os.path.join(self._address, path)):
+                yield Entry.of(full_path, path)
+        if self._exact_paths_only:
+            return
+        # The mirror may be the pinned file itself, such as CIFAR's archive downloaded by hand.
+        if self._single_file and self._single_file.size == file.size:
+            yield self._single_file
+        for path in self._listing.names.candidates(file):
+            if path not in expected:
+                yield self._listing.entries[path]
+
+    def _expected_paths(self, file: File) -> list[str]:
+        if not self._is_folder:
+            return []
+        if self._exact_paths_only:
+            return list(file.names)
+        return [file.path, file.name]
+
+    @cached_property
+    def _single_file(self) -> Entry | None:
+        if self._address == STANDARD_INPUT or (os.path.exists(self._address) and not self._is_folder):
+            return walk.given(self._address)
+        return None
+
+    @cached_property
+    def _listing(self) -> _Listing:
+        entries = {}
+        fault = _NOT_THERE
+        try:
+            if self._is_folder:
+                found = walk.folder(self._address)
+            elif self._single_file:
+                found = walk.archive(self._single_file)
             else:
-                outcome.suppliers[file] = {mirror: entries[path].size}
-                break
-        else:
-            outcome.faults[mirror, file] = faults[0] if faults else absent
+                found = iter(())
+                fault = Fault(FaultKind.UNREACHABLE, "no such folder or archive")
+            for entry in found:  # one by one, since a damaged archive still gives its first members
+                entries[entry.inner] = entry
+        except DataError as error:
+            fault = Fault.of(error)
+        except PermissionError:
+            fault = _NO_PERMISSION
+        return _Listing(entries, NameIndex(entries), fault)

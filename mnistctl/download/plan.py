@@ -1,302 +1,260 @@
-"""The policy: which range comes from which mirror, and when. It is told the time and does no I/O.
+"""The policy: which mirrors are asked, and what follows from their answers. It is told the time and does no I/O.
 
-- Missing ranges are shared out over the connections of the mirrors in play.
-- An idle connection takes over the tail of the slowest request, or races it if it has stalled. The
-  slow request is dropped only once its bytes are in, so a slow last mirror is never abandoned.
-- Later tiers, and mirrors that have failed, come into play only if the rest fail or crawl.
+- Offers of lower priority, as from another region or a mirror that has failed, come into play only if the
+  rest fail or crawl. `sharing` gives the ranges to those that are in play.
 - A mirror is blamed for wrong bytes only if it supplied every one of them.
 """
 
-import math
-from collections import deque
-from collections.abc import Callable
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable
 
-from .spans import Span, gaps
-from .state import CONNECTIONS, Job, Offer, Standing, Target
+from ..catalog import File
+from .backlog import Backlog
+from .faults import Fault, TransientError
+from .sharing import Sharing, is_raced
+from .spans import Span
+from .state import CRAWL_RATE, FIRST_PAUSE, JUDGED_AFTER, SMALLEST_RANGE, MirrorHealth, Offer, Priority, Request, Target
 
-PIECE = 256 << 10  # the least worth a request of its own, unless it saves time
-SLIVER = 16 << 10
-JUDGED_AFTER = 0.15  # seconds of transfer before a speed means anything
-WORTHWHILE = 0.1  # seconds that a takeover must save
-CRAWL_WINDOW = 2.0
-CRAWL_RATE = 150_000  # bytes a second, over all connections
-PAUSE = 0.25  # seconds before asking again; doubled for each failure in a row
-LONGEST_REST = 30.0  # of Retry-After, in all
+CRAWL_WINDOW = 2.0  # seconds of crawling before more mirrors join in
 LONG_SILENCE = 5.0  # counts as two failures, so that dead mirrors are all given up within a minute
-TROUBLED = 1000  # added to the tier of a mirror that has failed
+CLEAR_LEAD = 4 * SMALLEST_RANGE  # a request that a rival is this many bytes ahead of has lost the race
+WORTH_RESTARTING = 4  # how many times faster a mirror must be for a file to start again from it
 
 
 class Plan:
-    def __init__(self, offers: list[Offer], retries: int, now: float) -> None:
-        self.offers = offers  # for the files still wanted, best mirror first
-        self.jobs: list[Job] = []
+    def __init__(self, offers: Iterable[Offer], retries: int, now: float) -> None:
+        """`offers` has the best mirror first."""
+        self.backlog = Backlog(offers)
+        self.requests: list[Request] = []  # oldest first
+        self.gained = 0  # the new bytes that have arrived
         self._retries = retries
-        self._tier = -1
-        self._gained = 0
-        self._history = deque([(now, 0)])
+        self._admitted = Priority(troubled=False, rank=-1, repacked=False)  # up to this, all are in play
+        self._history = deque([(now, 0)])  # recent times, each with `gained`
 
-    @property
-    def live(self) -> list[Offer]:
-        return [offer for offer in self.offers if not offer.fault]
+    def has_work(self, now: float) -> bool:
+        """Whether any file may still come."""
+        self.backlog.advance()
+        return bool(self.backlog.live()) or self._give_last_chance(now)
 
-    def assign(self, now: float) -> list[Job]:
-        """Drop the requests that have become pointless, and return those to start."""
-        for job in self.jobs:
-            ahead = job.at + 4 * SLIVER if self._overtaken(job) else job.stop
-            if not job.target.held.missing(job.at, min(ahead, job.stop)) or not self._allowed(job.offer):
-                job.stop = job.at
-            elif job.answered is not None and now - job.answered > JUDGED_AFTER:
-                job.mirror.rate = max(job.mirror.rate or 0, job.rate(now))
-        if self._crawling(now):
+    def assign(self, now: float) -> list[Request]:
+        """Cancel the requests that have become pointless, and return those to start."""
+        allowed = set(self._allowed())
+        for request in self.requests:
+            if request.offer not in allowed or self._is_pointless(request):
+                request.cancel()
+            elif request.answered_at is not None and now - request.answered_at > JUDGED_AFTER:
+                request.mirror.rate = max(request.mirror.rate or 0, request.rate(now))
+        if self._is_crawling(now):
             self._widen(now)
-        playing = [offer for offer in self._in_play() if offer.mirror.rest_until <= now]
-        mirrors = list(dict.fromkeys(offer.mirror for offer in playing))
-        brisk = [mirror for mirror in mirrors if self._keeps_up(mirror, mirrors, now)]
-        missing = sum(target.size - target.held.size for target in {offer.target for offer in playing})
-        share = max(PIECE, missing // max(1, sum(mirror.connections for mirror in brisk)))
-        covered = {offer.target for offer in playing if offer.mirror in brisk}
-        playing = [offer for offer in playing if offer.mirror in brisk or offer.target not in covered]
-        before = len(self.jobs)
-        while mirrors:  # one job each in turn, until none can use another
-            mirror = mirrors.pop(0)
-            offers = [offer for offer in playing if offer.mirror is mirror and self._may_ask(offer)]
-            if new := self._fill(offers, share, now) or (
-                self._split(offers, now) and self._fill(offers, math.inf, now)
-            ):
-                self.jobs.append(new)
-                mirrors.append(mirror)
-        return self.jobs[before:]
+        already_started = len(self.requests)
+        ready = [offer for offer in self._in_play() if offer.mirror.paused_until <= now]
+        Sharing(self.requests, now).share_out(ready)
+        return self.requests[already_started:]
+
+    def _is_pointless(self, request: Request) -> bool:
+        """Whether others have brought its bytes: all of them, or if it is being raced, the next ones."""
+        stop = request.stop
+        if is_raced(request, self.requests):
+            stop = min(stop, request.position + CLEAR_LEAD)
+        return not request.target.held.missing(request.position, stop)
 
     # Who is in play
 
-    def _allowed(self, offer: Offer) -> bool:
-        sole = offer.target.sole
-        bound = sole and not sole.fault and sole.target is offer.target
-        return not offer.fault and offer in self.offers and (not bound or sole is offer)
+    def _allowed(self) -> list[Offer]:
+        """The live offers, but for those whose target is reserved for another."""
+
+        def is_shut_out(offer: Offer) -> bool:
+            chosen = offer.target.only_from
+            return chosen is not None and chosen is not offer and not chosen.fault and chosen.target is offer.target
+
+        return [offer for offer in self.backlog.live() if not is_shut_out(offer)]
 
     def _in_play(self) -> list[Offer]:
-        allowed = list(filter(self._allowed, self.offers))
-        first = {offer.file: _tier(offer) for offer in sorted(allowed, key=_tier, reverse=True)}
-        return [offer for offer in allowed if _tier(offer) <= max(self._tier, first[offer.file])]
+        """For each file, its offers of the best priority, and any others that crawling has admitted."""
+        by_file: dict[File, list[Offer]] = defaultdict(list)
+        for offer in self._allowed():
+            by_file[offer.file].append(offer)
+        playing = []
+        for offers in by_file.values():
+            limit = max(self._admitted, min(offer.priority for offer in offers))
+            playing += [offer for offer in offers if offer.priority <= limit]
+        return playing
 
-    def _crawling(self, now: float) -> bool:
-        self._history.append((now, self._gained))
+    def _is_crawling(self, now: float) -> bool:
+        """Whether little has arrived lately, and the end is not near."""
+        self._history.append((now, self.gained))
         while now - self._history[1][0] >= CRAWL_WINDOW:
             self._history.popleft()
-        then, gained = self._history[0]
+        then, gained_then = self._history[0]
         if now - then < CRAWL_WINDOW:
             return False
-        rate = (self._gained - gained) / (now - then)
-        return rate < CRAWL_RATE and sum(job.left for job in self.jobs) >= rate * CRAWL_WINDOW
+        rate = (self.gained - gained_then) / (now - then)
+        remaining = sum(request.remaining for request in self.requests)
+        return rate < CRAWL_RATE and remaining >= rate * CRAWL_WINDOW
 
     def _widen(self, now: float) -> None:
-        """Bring in the next tier, and free any file that is tied to a mirror far slower than another."""
-        self._history = deque([(now, self._gained)])
+        """Admit the next priority, and free any file that is reserved for a mirror far slower than another."""
+        self._history = deque([(now, self.gained)])
         playing = self._in_play()
-        waiting = [_tier(offer) for offer in self.offers if self._allowed(offer) and offer not in playing]
-        self._tier = min(waiting, default=self._tier)
-        # Earlier speeds are no guide now. Busy mirrors are measured afresh, and idle ones get another chance.
-        rates: dict[Standing, list[float]] = {}
-        for job in self.jobs:
-            if job.left and self._lag(job, job.mirror, now):
-                rates.setdefault(job.mirror, []).append(max(job.rate(now), 1.0))
-        par = max(map(max, rates.values()), default=0.0)
-        for mirror in {offer.mirror for offer in self.offers if offer.mirror.rate is not None}:
-            mirror.rate = max(rates.get(mirror) or [mirror.rate or 0.0, par])
+        benched = set(self._allowed()).difference(playing)
+        self._admitted = min((offer.priority for offer in benched), default=self._admitted)
+
+        rates = self._measure_afresh(now)
         for offer in playing:
-            best = max(self._offers_of(offer.target), key=_speed)
-            slow = best is not offer and _speed(best) > 4 * sum(rates.get(offer.mirror, [math.inf]))
-            if offer.target.sole is offer and slow:
-                self._tie(best)
+            if offer.target.only_from is offer and offer.mirror in rates:
+                fastest = max(self._offers_of(offer.target), key=_likely_rate)
+                if fastest is not offer and _likely_rate(fastest) > WORTH_RESTARTING * sum(rates[offer.mirror]):
+                    self._reserve(fastest)
 
-    def _keeps_up(self, mirror: Standing, peers: list[Standing], now: float) -> bool:
-        """Whether it should have a share of the work that its peers could do."""
-        if mirror.rate is not None:
-            return mirror.rate * 8 >= max(peer.rate or 0 for peer in peers)
-        waits = [now - job.started for job in self.jobs if job.mirror is mirror]
-        return max(waits, default=0) < 3 * min(peer.latency or math.inf for peer in peers) + 0.1
+    def _measure_afresh(self, now: float) -> dict[MirrorHealth, list[float]]:
+        """Earlier rates are no guide in a crawl. Returns the rate of each request of each busy mirror."""
+        rates: dict[MirrorHealth, list[float]] = {}
+        for request in self.requests:
+            if request.remaining and request.time_left(request.mirror, now):
+                rates.setdefault(request.mirror, []).append(max(request.rate(now), 1.0))
+        best = max(map(max, rates.values()), default=0.0)
+        for mirror in {offer.mirror for offer in self.backlog.live()}:
+            if mirror.rate is None:
+                continue
+            # An idle mirror is taken to be as good as the busy ones, so that it gets another chance.
+            mirror.rate = max(rates[mirror]) if mirror in rates else max(mirror.rate, best)
+        return rates
 
-    def _may_ask(self, offer: Offer) -> bool:
-        mirror = offer.mirror
-        own = [job for job in self.jobs if job.mirror is mirror]
-        if len(own) >= mirror.connections or sum(j.mirror.host == mirror.host for j in self.jobs) >= CONNECTIONS:
+    def _give_last_chance(self, now: float) -> bool:
+        """With nothing else left, ask once more of the mirrors that did deliver something.
+
+        One that refused may allow few connections, and a bad reply may have been a single one.
+        """
+        if not self._retries:
             return False
-        if _ranged(offer):
-            return True
-        # It may answer with the whole file, so it gets one request a file, and keeps off other mirrors' files.
-        asked = [job for job in self.jobs if job.target is offer.target]
-        return not any(job in own for job in asked) and not (mirror.ranges is None and own and asked)
-
-    # What an idle connection does
-
-    def _fill(self, offers: list[Offer], share: float, now: float) -> Job | None:
-        """Take a share of the largest range that no request, or only a hopeless one, will bring."""
-        choices = []
+        offers = [offer for offer in self.backlog if offer.mirror.latency is not None]
+        offers = [offer for offer in offers if not offer.mirror.had_last_chance]
+        mirrors = {offer.mirror for offer in offers}
+        if any(request.mirror in mirrors for request in self.requests):
+            return True  # but not yet: its earlier requests would crowd the new one
         for offer in offers:
-            target = offer.target
-            jobs = [job for job in self.jobs if job.target is target and job.left]
-            asked = [(job.at, job.stop) for job in jobs if not self._hopeless(job, offer, now)]
-            free = gaps(0, target.size, asked + [(span.start, span.stop) for span in target.held])
-            if not (_whole_only(offer) and asked):
-                alone = not jobs and not _ranged(offer)  # where a whole file in answer would not be wasted
-                choices += [((alone, stop - start), offer, start, stop) for start, stop in free]
-        if not choices:
-            return None
-        _, offer, start, stop = max(choices, key=lambda choice: choice[0])
-        if _whole_only(offer):
-            return Job(offer, offer.target, 0, offer.target.size, now, now)
-        pieces = max(1, round((stop - start) / share))
-        return Job(offer, offer.target, start, start - (start - stop) // pieces, now, now)
-
-    def _hopeless(self, job: Job, offer: Offer, now: float) -> bool:
-        """Whether a request is so slow that `offer` should race it, at the risk of bytes coming twice."""
-        rate, latency = _promise(offer.mirror, job.rate(now))
-        work = (offer.file.size or offer.file.unpacked_size) if _whole_only(offer) else job.left
-        return rate > 0 and self._lag(job, offer.mirror, now) > latency + 2 * WORTHWHILE + 8 * work / rate
-
-    def _split(self, offers: list[Offer], now: float) -> bool:
-        """Free the tail of the request that will finish last, so that two finish together and sooner."""
-        pairs = [
-            (self._lag(job, offer.mirror, now), job, offer)
-            for offer in offers
-            for job in self.jobs
-            if job.target is offer.target and not _whole_only(offer) and job.rate(now) and not self._overtaken(job)
-        ]
-        for lag, job, offer in sorted(pairs, key=lambda pair: pair[0], reverse=True):
-            theirs = job.rate(now)
-            mine, latency = _promise(offer.mirror, theirs)
-            finish = (job.left + mine * latency) / (mine + theirs)
-            if lag - finish > WORTHWHILE and job.left - theirs * finish >= SLIVER:
-                job.stop = job.at + int(theirs * finish)
-                return True
-        return False
-
-    def _lag(self, job: Job, helper: Standing, now: float) -> float:
-        """The seconds that a request still needs; 0 while it is too early to tell."""
-        if job.answered is None:
-            latencies = [m.latency for m in (helper, job.mirror) if m.latency is not None]
-            return math.inf if now - job.started > 0.2 + 2 * max(latencies, default=0.4) else 0.0
-        if now - job.answered < JUDGED_AFTER + (job.answered - job.started):
-            return 0.0
-        return job.left / rate if (rate := job.rate(now)) else math.inf
-
-    def _overtaken(self, job: Job) -> bool:
-        younger = self.jobs[self.jobs.index(job) + 1 :]
-        return any(j.target is job.target and max(j.at, job.at) < min(j.stop, job.stop) for j in younger)
+            offer.fault = None
+            offer.target.only_from = None
+        for mirror in mirrors:
+            mirror.had_last_chance = True
+            mirror.paused_until = max(mirror.paused_until, now + FIRST_PAUSE)
+            if not mirror.sent_wrong_bytes:
+                mirror.connections = 1
+        self.backlog.reconsider()
+        return bool(offers)
 
     # What happened
 
-    def answered(self, job: Job, ranges: bool | None, now: float) -> None:
-        job.answered = job.heard = now
-        job.mirror.latency = now - job.started
-        if ranges is not None:
-            job.mirror.ranges = ranges
-        if ranges is False and job.left and (job.at, job.stop) != (0, job.target.size):
+    def answered(self, request: Request, honours_range: bool | None, now: float) -> None:
+        """A reply has begun. `honours_range` is None if it does not show that either way."""
+        request.answered_at = request.heard_at = now
+        request.mirror.latency = now - request.started_at
+        if honours_range is not None:
+            request.mirror.honours_range = honours_range
+
+        target = request.target
+        asked_for_part = request.remaining and (request.position, request.stop) != (0, target.size)
+        if honours_range is False and asked_for_part:
             # The whole file is on its way, which is welcome unless others are at work on it.
-            alone = not any(j.target is job.target and j.left for j in self.jobs if j is not job)
-            job.at, job.stop = 0, job.target.size if alone else 0
+            request.position = request.stop = 0
+            if not any(other.target is target and other.remaining for other in self.requests):
+                request.stop = target.size
 
-    def received(self, job: Job, offset: int, data: bytes, now: float, write: Callable[[int, bytes], None]) -> None:
+    def received(
+        self, request: Request, offset: int, data: bytes, now: float, write: Callable[[int, bytes], None]
+    ) -> None:
         """Bytes arrived. Those that are new go to `write`, and count as held once it has returned."""
-        job.hear(len(data), now)
-        end = min(offset + len(data), job.stop)
-        for start, stop in job.target.held.missing(max(offset, job.at), end):
-            write(start, run := data[start - offset : stop - offset])
-            job.target.held.add(start, stop, job.mirror.name, run)
-            job.gained += len(run)
-            self._gained += len(run)
-            if job.target.sized:  # otherwise a cut loses all of it, so it is no progress yet
-                job.mirror.failures, job.mirror.rested = 0, 0.0
-        job.at = max(job.at, end)
+        target = request.target
+        request.note_bytes(len(data), now)
+        end = min(offset + len(data), request.stop)
+        for start, stop in target.held.missing(max(offset, request.position), end):
+            new = data[start - offset : stop - offset]
+            write(start, new)
+            target.held.add(start, stop, request.mirror.name, new)
+            request.gained += len(new)
+            self.gained += len(new)
+            if target.sized:  # otherwise a cut loses all of it, so it is no progress yet
+                request.mirror.note_progress(now)
+        request.position = max(request.position, end)
 
-    def ended(self, job: Job, now: float) -> None:
-        self.jobs.remove(job)
-        if job.left and 0 < job.gained < 4 * SLIVER:  # cut off so soon that asking again is most of the work
-            job.mirror.rate = job.gained / max(now - job.started, JUDGED_AFTER)
-        elif job.answered is not None and (job.gained >= SLIVER or now - job.answered > JUDGED_AFTER):
-            job.mirror.rate = max(job.rate(now), (job.mirror.rate or 0) / 2)
+    def reached_end(self, request: Request) -> None:
+        """The reply for a target of unknown size has ended cleanly, which gives that size."""
+        request.target.size = request.position
+        request.target.held.discard(lambda span: span.stop > request.position)
+        self.cancel_requests_for(request.target)
 
-    def failed(self, job: Job, reason: str, wait: float, now: float) -> None:
-        """A request that has ended failed in a way that may pass. `wait` is its Retry-After."""
-        mirror = job.mirror
-        if job.gained:
+    def ended(self, request: Request, now: float) -> None:
+        """A request is over, for whatever reason."""
+        self.requests.remove(request)
+        mirror, target = request.mirror, request.target
+        ran_long = request.answered_at is not None and now - request.answered_at > JUDGED_AFTER
+        if request.remaining and 0 < request.gained < CLEAR_LEAD:
+            # It was cut off so soon that asking again is most of the work.
+            mirror.rate = request.gained / max(now - request.started_at, JUDGED_AFTER)
+        elif ran_long or request.gained >= SMALLEST_RANGE:
+            mirror.rate = max(request.rate(now), (mirror.rate or 0) / 2)
+        if not target.sized and not target.complete:  # it cannot be resumed
+            target.held.clear()
+            request.gained = 0
+
+    def failed(self, request: Request, error: TransientError, now: float) -> None:
+        """A request that has ended failed in a way that may pass."""
+        if request.gained:
             return  # a cut connection costs nothing, as long as each one brings something
-        serving = sum(j.mirror is mirror and j.rate(now) > 0 for j in self.jobs)
-        mirror.connections = serving or mirror.connections  # it may allow only so many
-        if job.started > mirror.failed_at:  # requests that fail together count once
-            mirror.failures += 0 if serving else 2 if now - job.heard > LONG_SILENCE else 1
+        mirror = request.mirror
+        flowing = sum(other.mirror is mirror and other.rate(now) > 0 for other in self.requests)
+        if flowing:
+            mirror.connections = flowing  # it may allow only so many
+
+        if request.started_at > mirror.failed_at:  # requests that fail together count once
             mirror.failed_at = now
-            mirror.rested += wait
-        mirror.rest_until = max(mirror.rest_until, now + max(wait, min(PAUSE * 2**mirror.failures, 8)))
-        if not serving and (mirror.failures > self._retries or mirror.rested > LONGEST_REST):
-            self.drop(mirror, reason)
+            mirror.waited += error.wait
+            if not flowing:
+                mirror.failures += 2 if now - request.heard_at > LONG_SILENCE else 1
+        if error.narrowed_search:
+            mirror.failures = 0
+        mirror.pause(error.wait, self._retries, now)
+        if not flowing and mirror.is_exhausted(self._retries, now):
+            self.drop(mirror, error.fault)
 
-    def second_chance(self, now: float) -> bool:
-        """With nothing else left, ask once more of the mirrors that did deliver something.
+    def drop(self, mirror: MirrorHealth, fault: Fault) -> None:
+        """Give up a mirror for good."""
+        mirror.had_last_chance = True
+        for offer in self.backlog:
+            if offer.mirror is mirror and not offer.fault:
+                offer.fault = fault
 
-        One that refused may allow few connections, and a bad response may have been a single one.
-        """
-        offers = [o for o in self.offers if o.mirror.latency is not None and not o.mirror.spent and self._retries]
-        if any(job.mirror is offer.mirror for job in self.jobs for offer in offers):
-            return True  # but not yet: its earlier requests would crowd the new one
-        for offer in offers:
-            offer.fault, offer.target.sole, offer.mirror.spent = "", None, True
-            offer.mirror.rest_until = max(offer.mirror.rest_until, now + PAUSE)
-            offer.mirror.connections = offer.mirror.connections if offer.mirror.suspect else 1
-        return bool(offers)
-
-    def drop(self, mirror: Standing, reason: str) -> None:
-        mirror.spent = True
-        for offer in self.live:
-            if offer.mirror is mirror:
-                offer.fault = reason
-
-    def mismatched(self, target: Target, reason: str) -> list[Span]:
+    def mismatched(self, target: Target, fault: Fault) -> list[Span]:
         """A complete target failed its hash. Returns the spans that are thrown away."""
-        self._halt(target)
-        sources = {span.source for span in target.held}
-        offers = [offer for offer in self._offers_of(target) if offer.mirror.name in sources]
+        self.cancel_requests_for(target)
+        target.size = target.size_limit or target.size
+        sources = target.held.sources()
+        suppliers = [offer for offer in self._offers_of(target) if offer.mirror.name in sources]
         if len(sources) == 1:
-            for offer in offers:
-                offer.fault, offer.mirror.suspect = reason, True
-        elif None in sources:
+            for offer in suppliers:
+                offer.fault = fault
+                offer.mirror.sent_wrong_bytes = True
+        elif None in sources:  # an earlier run's bytes are the likeliest to be wrong
             return target.held.discard(lambda span: span.source is None)
-        elif offers:
-            return self._tie(max(offers, key=lambda offer: (not offer.mirror.suspect, _speed(offer))))
-        return target.held.discard(lambda span: True)
+        elif suppliers:  # any of them may be at fault, so one must supply it all
+            best = max(suppliers, key=lambda offer: (not offer.mirror.sent_wrong_bytes, _likely_rate(offer)))
+            return self._reserve(best)
+        return target.held.clear()
 
     def _offers_of(self, target: Target) -> list[Offer]:
-        return [offer for offer in self.live if offer.target is target]
+        return [offer for offer in self.backlog.live() if offer.target is target]
 
-    def _halt(self, target: Target) -> None:
-        for job in self.jobs:
-            if job.target is target:
-                job.stop = job.at
+    def cancel_requests_for(self, target: Target) -> None:
+        for request in self.requests:
+            if request.target is target:
+                request.cancel()
 
-    def _tie(self, offer: Offer) -> list[Span]:
-        offer.target.sole = offer
-        self._halt(offer.target)
+    def _reserve(self, offer: Offer) -> list[Span]:
+        """Let only this offer supply its target. Returns the spans of other mirrors, which are thrown away."""
+        offer.target.only_from = offer
+        self.cancel_requests_for(offer.target)
         return offer.target.held.discard(lambda span: span.source != offer.mirror.name)
 
 
-def _tier(offer: Offer) -> int:
-    return offer.tier + TROUBLED * (offer.mirror.failures > 0 or offer.mirror.suspect)
-
-
-def _speed(offer: Offer) -> float:
+def _likely_rate(offer: Offer) -> float:
     return CRAWL_RATE if offer.mirror.rate is None else offer.mirror.rate
-
-
-def _promise(mirror: Standing, rival_rate: float) -> tuple[float, float]:
-    """The rate and latency to expect. An untried mirror is hoped to be good, but must gain a second on a live rival."""
-    if mirror.rate is None:
-        return max(rival_rate, CRAWL_RATE), max(mirror.latency or 0.0, 1.0 if rival_rate else 0.0)
-    return mirror.rate, mirror.latency or 0.0
-
-
-def _whole_only(offer: Offer) -> bool:
-    return offer.mirror.ranges is False or not offer.target.sized
-
-
-def _ranged(offer: Offer) -> bool:
-    return bool(offer.mirror.ranges) and offer.target.sized

@@ -1,190 +1,191 @@
 """Where a mirror keeps a file and in what form, found out by asking.
 
-A mirror is first taken to have the pinned bytes. If its answer shows another form (unpacked,
-compressed afresh, inside a zip), `Moved` says which, and that form becomes a download of its own.
+A mirror is first taken to have the pinned bytes. If its answer shows another form, `OtherForm` says which.
 """
 
-import io
-import struct
-import threading
-import zipfile
-from collections.abc import Callable, Iterator
+import hashlib
+from collections import Counter
 from dataclasses import dataclass, field
-from typing import IO, NamedTuple
-from urllib.parse import urlsplit
+from http import HTTPStatus
+from typing import NamedTuple, Protocol
+from urllib.parse import quote, urlsplit
 
-from .. import limits
 from ..catalog import File
-from ..catalog.mirrors import ANY, Mirror
-from ..files import diagnose, walk
-from ..files.entry import Entry, Window
-from . import local
-from .http import Absent, Client, Passing, Reply
+from ..catalog.mirrors import Origin
+from ..files import diagnose
+from .faults import FaultKind, FileUnavailableError, MirrorError, TransientError
+from .forms import Form, OtherForm, expected_size, largest_size
+from .http import Client, Reply
 
-TAIL_BYTES = 4096  # of a zip, which is where its directory is
-SLACK = 1 << 16  # how much earlier than asked a range may start
-
-
-class Form(NamedTuple):
-    size: int | None  # None if the server does not say
-    offset: int = 0  # of its first byte within the address
-    member: zipfile.ZipInfo | None = None  # it is this member of a zip, from its local header on
-    archive: bool = False  # it is a whole zip
+GZIP_MAGIC = b"\x1f\x8b"
+PAGE_BYTES = 1 << 16  # of a body without a length that is read to see whether it is a server's own page
+LONGEST_MESSAGE = 1024  # plain text that is longer is not a server's "File not found"
 
 
-class Moved(Exception):
-    def __init__(self, form: Form) -> None:
-        self.form = form
+class Route(Protocol):
+    """How to ask one mirror for one file."""
+
+    form: Form
+
+    def open(self, client: Client, start: int, stop: int) -> Reply:
+        """Ask for these bytes of the current form. The reply may start earlier."""
 
 
-def ceiling(file: File) -> int:
-    """No form of a file is larger than this."""
-    return file.unpacked_size * 101 // 100 + 1024
+class Spelling(NamedTuple):
+    """One of the ways in which a mirror may write a file's path."""
+
+    nested: bool  # under a folder with the dataset's name, as in a root
+    unpacked: bool
 
 
 @dataclass
-class Site:
-    """What the routes to one address share."""
+class RemoteFolder:
+    """What has been learnt about one address for one dataset. The routes to its files share it."""
 
-    flat: bool = False  # its files were found without their dataset's folder
-    members: list[zipfile.ZipInfo] | None = None  # a zip's directory
-    size: int = 0
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    address: str
+    origin: Origin
+    found: Spelling | None = None  # the spelling that last worked
+    misses: Counter[Spelling] = field(default_factory=Counter)
+    denied: MirrorError | None = None  # it wants a login for every path, so asking again would only annoy it
+
+    def spellings(self, file: File) -> list[Spelling]:
+        """The spellings that are worth trying, the likeliest first."""
+        names_dataset = urlsplit(self.address).path.rstrip("/").endswith(f"/{file.dataset}")
+        if names_dataset or self.origin is Origin.MIRRORS_FILE:
+            nestings = [False]
+        elif self.origin is Origin.OPTION:
+            nestings = [True, False]
+        else:
+            nestings = [False, True]
+        packings = [False] if file.unpacked_name == file.name else [False, True]
+        return [Spelling(nested, unpacked) for unpacked in packings for nested in nestings]
+
+    def url(self, file: File, spelling: Spelling) -> str:
+        path = file.unpacked_name if spelling.unpacked else file.name
+        if spelling.nested:
+            path = f"{file.dataset}/{path}"
+        parts = urlsplit(self.address)
+        return parts._replace(path=f"{parts.path.rstrip('/')}/{quote(path)}").geturl()
 
 
-class Route:
-    def __init__(self, mirror: Mirror, address: str, file: File, site: Site) -> None:
-        self.file, self._site = file, site
-        self.form = Form(file.size or file.unpacked_size)
-        url = urlsplit(address)
-        self.zipped = url.path.lower().endswith(".zip")
-        folder = url.path.rstrip("/")
-        nested = ANY in mirror.datasets and not folder.endswith(f"/{file.dataset}")
-        self._urls = [
-            (not prefix, url._replace(path=f"{folder}/{prefix}{name}").geturl())
-            for name in file.names
-            for prefix in [f"{file.dataset}/"] * nested + [""]
-        ]
-        if self.zipped:
-            self._urls = [(True, address)]
+class FolderRoute:
+    """A file that has a URL of its own."""
 
-    def stream(
-        self, client: Client, start: int, stop: int, answered: Callable[[Reply, bool | None], None]
-    ) -> Iterator[tuple[int, bytes]]:
-        """The bytes of the current form from `start` or earlier, each run with its offset."""
-        form = self.form
-        if self.zipped and not (form.member or form.archive):
-            raise Moved(self._locate(client))
-        wanted = f"{form.offset + start}-{form.offset + stop - 1}" if form.size else None
-        absences = []
-        for flat, url in sorted(self._urls, key=lambda pair: pair[0] != self._site.flat):
+    def __init__(self, folder: RemoteFolder, file: File) -> None:
+        self.form = Form(expected_size(file))
+        self._folder = folder
+        self._file = file
+        self._spellings = folder.spellings(file)  # only one, once the file has been found
+        self._ruled_out: dict[Spelling, MirrorError] = {}
+
+    def open(self, client: Client, start: int, stop: int) -> Reply:
+        """Try each spelling in turn. Servers answer a wrong path with all sorts of status, not only 404."""
+        folder = self._folder
+        if folder.denied and not folder.found:
+            raise folder.denied
+        byte_range = f"{start}-{stop - 1}" if self.form.size else None
+        errors = dict(self._ruled_out)
+        already_ruled_out = len(errors)
+        untried = [spelling for spelling in self._spellings if spelling not in errors]
+        for spelling in sorted(untried, key=lambda spelling: (spelling != folder.found, folder.misses[spelling])):
             try:
-                with client.get(url, wanted) as reply:
-                    chunks = reply.chunks()
-                    first = next(chunks, b"") if not reply.unsatisfiable else b""
-                    if not reply.start and not self.zipped and (page := diagnose.impostor(first)):
-                        raise Absent(f"it sent {page[0]}")
-                    if 0 < len(first) == reply.total and first.isascii() and b"\0" not in first:
-                        raise Absent(f'it sent text: "{first[:80].decode()}"')
-                    try:
-                        self._check(reply, form, url)
-                    except Moved:
-                        self._urls = [(flat, url)]
-                        raise
-                    self._urls, self._site.flat = [(flat, url)], flat
-                    whole = (start, stop) == (0, form.size) or not wanted
-                    answered(reply, reply.ranged or (None if whole and not form.member else False))
-                    offset = reply.start - form.offset
-                    while first:
-                        yield offset, first
-                        offset, first = offset + len(first), next(chunks, b"")
-                    return
-            except Absent as absent:
-                absences.append(absent)
-        raise next((absent for absent in absences if not absent.reason.startswith("HTTP")), absences[0])
+                return self._ask(client, spelling, byte_range)
+            except FileUnavailableError as error:
+                errors[spelling] = error
+                # A rate limit may let one request through, and it must not go to this path every time.
+                if error.fault.kind in (FaultKind.MISSING, FaultKind.PLACEHOLDER):
+                    self._ruled_out[spelling] = error
+                    folder.misses[spelling] += 1
+            except TransientError as error:
+                if error.status is None:  # no other path would get an answer either
+                    raise
+                errors[spelling] = error
+                error.narrowed_search = len(self._ruled_out) > already_ruled_out
+                if error.status < HTTPStatus.INTERNAL_SERVER_ERROR:  # it is busy, whatever the path
+                    raise
+                if error.wait:  # it may be the path, so start with another after the wait
+                    folder.misses[spelling] += 1
+                    raise
+        raise self._conclusion(errors)
 
-    def _check(self, reply: Reply, form: Form, url: str) -> None:
-        file, total = self.file, reply.total
-        if self.zipped:
-            if (self._site.size and total not in (None, self._site.size)) or reply.unsatisfiable:
-                raise Absent("its zip changed during the download")
-        elif reply.garbled or (total is None and not reply.ranged and self._may_differ(reply, url)):
-            if form.size:
-                raise Moved(Form(None))
-        elif not form.size:
-            if (total or 0) > ceiling(file):
-                raise Absent(f"wrong bytes: its copy has {total:,} bytes")
-        elif total is not None and total != form.size:
-            # Compressing afresh changes the size a little. Anything else is not worth a download.
-            most = file.size * 5 // 4 + 1024 if file.size else ceiling(file)
-            if form.size != (file.size or file.unpacked_size) or not (0 < total <= most or total == file.unpacked_size):
-                expected = f", not {file.size:,}" if file.size else ""
-                raise Absent(f"wrong bytes: its copy has {total:,} bytes{expected}")
-            raise Moved(Form(total))
-        elif reply.unsatisfiable:
-            raise Moved(Form(None))
+    def _conclusion(self, errors: dict[Spelling, MirrorError]) -> MirrorError:
+        """The most telling of the errors that the spellings gave."""
+        found = self._folder.found
+        # Once the mirror's layout is known, what it says about the other layout means nothing.
+        telling = [error for spelling, error in errors.items() if found and spelling.nested == found.nested]
+        telling = telling or list(errors.values())
+        for error in telling:
+            if isinstance(error, TransientError):
+                return error
 
-    def _may_differ(self, reply: Reply, url: str) -> bool:
-        return reply.encoded or not self.file.size or not urlsplit(url).path.endswith(self.file.name)
+        self._ruled_out = {}  # a second chance starts afresh
+        if not found and all(error.status == HTTPStatus.UNAUTHORIZED for error in telling):
+            self._folder.denied = telling[0]
+        return min(telling, key=lambda error: (error.status is not None, error.fault.kind is FaultKind.MISSING))
 
-    def _locate(self, client: Client) -> Form:
-        site = self._site
-        with site.lock:
-            if site.members is None:
-                site.members = self._directory(client)
-        members = {info.filename: info for info in site.members}
-        for name in local.candidates(self.file, list(members)):
-            start = members[name].header_offset
-            stop = min((i.header_offset for i in site.members if i.header_offset > start), default=site.size)
-            size = min(stop - start, members[name].compress_size + 30 + 2 * 0xFFFF)
-            if start >= 0 and 30 < size <= ceiling(self.file) + 2 * 0xFFFF:
-                return Form(size, start, members[name])
-        raise Absent("its zip does not have it")
-
-    def _directory(self, client: Client) -> list[zipfile.ZipInfo]:
-        def ask(wanted: str, size: int) -> tuple[Reply, bytes]:
-            with client.get(self._urls[0][1], wanted) as reply:
-                data = b""
-                for chunk in reply.chunks():
-                    data += chunk
-                    if not reply.ranged or len(data) > size + SLACK:
-                        break
-            if not reply.start and (page := diagnose.impostor(data)):
-                raise Absent(f"it sent {page[0]}")
-            if not reply.ranged or not reply.total or reply.garbled:
-                if (reply.total or 0) > limits.REMOTE_ZIP_BYTES:
-                    raise Absent(f"its zip is over the limit of {limits.REMOTE_ZIP_BYTES:,} bytes")
-                self._site.size = 0 if reply.garbled else reply.total or 0
-                raise Moved(Form(self._site.size or None, archive=True))
-            return reply, data
-
-        last, data = ask(f"-{TAIL_BYTES}", TAIL_BYTES)
-
-        def read(offset: int, size: int) -> bytes:
-            nonlocal last, data
-            if not last.start <= offset < last.start + len(data):
-                last, data = ask(f"{offset}-{offset + size - 1}", size)
-            if not last.start <= offset < last.start + len(data):
-                raise Passing("it sent the wrong range")
-            return data[offset - last.start :][:size]
-
-        self._site.size = last.total or 0
+    def _ask(self, client: Client, spelling: Spelling, byte_range: str | None) -> Reply:
+        reply = client.get(self._folder.url(self._file, spelling), byte_range)
         try:
-            return zipfile.ZipFile(io.BufferedReader(Window(read, 0, self._site.size))).infolist()
-        except (zipfile.BadZipFile, NotImplementedError, ValueError):
-            raise Absent("wrong bytes: it is not a zip") from None
+            self._refuse_placeholder(reply)
+            form = self._form_of(reply, spelling)
+            self._spellings, self._ruled_out = [spelling], {}
+            self._folder.found = spelling
+            if form != self.form:
+                raise OtherForm(form)
+        except BaseException:
+            reply.close()
+            raise
+        return reply
 
-    def entries(self, download: Entry) -> list[Entry]:
-        """What may be the file, within a finished download of the current form."""
-        if self.form.archive:
-            members = {entry.inner: entry for entry in walk.archive(download)}
-            return [members[name] for name in local.candidates(self.file, list(members))]
-        if not (info := self.form.member):
-            return [download]
+    def _refuse_placeholder(self, reply: Reply) -> None:
+        """Raise if a server's own page came. A pinned file may look like one, so looks alone never decide."""
+        head = reply.peek()
+        if reply.start or reply.total in (expected_size(self._file), self._file.unpacked_size):
+            return
+        if not (diagnose.impostor(head) or _is_text(head)):
+            return
+        size = reply.total
+        if size is None:
+            head = reply.peek(PAGE_BYTES)
+            size = len(head)
+            if reply.ranged or size >= PAGE_BYTES or hashlib.sha256(head).hexdigest() in self._file.names.values():
+                return
+        if page := diagnose.impostor(head):
+            raise FileUnavailableError(FaultKind.PLACEHOLDER, f"it sent {page[0]}")
+        if size <= LONGEST_MESSAGE and _is_text(head):
+            raise FileUnavailableError(FaultKind.PLACEHOLDER, f'it sent text: "{head[:80].decode()}"')
 
-        def member() -> IO[bytes]:
-            stream = download.open()
-            stream.seek(30 + sum(struct.unpack("<26x2H", stream.read(30))))
-            return zipfile.ZipExtFile(stream, "r", info)  # type: ignore[return-value]
+    def _form_of(self, reply: Reply, spelling: Spelling) -> Form:
+        """The form that a reply carries. Raises if its size shows that it cannot be the file."""
+        file, total = self._file, reply.total
+        if reply.garbled:
+            return Form(None)
+        if total is None:
+            may_differ = not reply.ranged and self._may_differ_from_pinned(reply, spelling)
+            return Form(None) if may_differ or reply.unsatisfiable else self.form
+        if self.form.size is None and total <= largest_size(file):
+            return self.form
+        if total == self.form.size:
+            return Form(None) if reply.unsatisfiable else self.form
+        if self.form.size == expected_size(file) and _is_plausible_size(total, file):
+            return Form(total)
+        pinned = f", not {file.size:,}" if file.size else ""
+        raise FileUnavailableError(FaultKind.WRONG_CONTENT, f"wrong bytes: its copy has {total:,} bytes{pinned}")
 
-        return [Entry(download.name, download.inner, info.file_size, lambda: walk.unzipping(member, download.name))]
+    def _may_differ_from_pinned(self, reply: Reply, spelling: Spelling) -> bool:
+        """Whether a body without a length shows any sign of being another form."""
+        was_unpacked_on_the_way = self._file.name.endswith(".gz") and not GZIP_MAGIC.startswith(reply.peek()[:2])
+        return reply.encoded or spelling.unpacked or was_unpacked_on_the_way or not self._file.size
+
+
+def _is_text(head: bytes) -> bool:
+    return bool(head) and head.isascii() and b"\0" not in head
+
+
+def _is_plausible_size(size: int, file: File) -> bool:
+    """Whether this may be the file unpacked or compressed afresh. Anything else is not worth a download."""
+    if size == file.unpacked_size:
+        return True
+    # A quicker level of compression makes a file up to a quarter larger.
+    largest = file.size * 5 // 4 + 1024 if file.size else largest_size(file)
+    return 0 < size <= largest

@@ -1,46 +1,109 @@
 """One reproducible tar: a root, its checksums, and each dataset's licence and credit."""
 
 import io
+import os
 import tarfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import IO, NamedTuple
 
 from .. import store
-from ..catalog import Dataset, checksums
+from ..catalog import Dataset, File, checksums
 from ..events import Events
 from ..files import packing
 from ..files.entry import Entry
 from ..files.output import Output
-from .fetch import FetchOptions, fetch
+from .fetch import FetchOptions, distinct, fetch_files
 
 
-def _text(name: str, text: bytes) -> Entry:
-    return Entry(name, name, len(text), lambda: io.BytesIO(text))
-
-
-def _notice(dataset: Dataset) -> bytes:
-    return f"{dataset.name}: {dataset.title}\n\nCredit: {dataset.credit}\nLicence: {dataset.licence}\n".encode()
+class _Member(NamedTuple):
+    content: Entry
+    sha256: str
 
 
 def bundle(
-    datasets: Sequence[Dataset], splits: Collection[str], supply: FetchOptions, output: Output, events: Events
+    datasets: Sequence[Dataset], splits: Collection[str], options: FetchOptions, output: Output, events: Events
 ) -> None:
-    datasets = sorted({dataset.name: dataset for dataset in datasets}.values())
+    """Write these splits of the datasets, or all, to `output`. What is not stored is fetched first."""
+    datasets = distinct(datasets)
     files = [file for dataset in datasets for file in dataset.select(splits)]
-    stored = fetch(files, supply, events).stored
-    members = {f"{d.name}/LICENSE.txt": _text(d.name, _notice(d)) for d in datasets}
-    sums = {name: entry.sha256() for name, entry in members.items()}
+    copies = _good_copies(options.root, files)
+    if missing := [file for file in files if file not in copies]:
+        fetch_files(missing, datasets, options, events)
+        copies |= _good_copies(options.root, missing)
+
+    members = {f"{dataset.name}/LICENSE.txt": _notice(dataset) for dataset in datasets}
+    members.update(_member(file, copies[file]) for file in files)
+    members = dict(sorted(members.items()))
+    sums = checksums.render({name: member.sha256 for name, member in members.items()})
+    contents = {"checksums.sha256": _in_memory(sums)} | {name: member.content for name, member in members.items()}
+
+    sources = [str(copy.path) for copy in copies.values()]
+    if os.path.isfile(output.place):
+        sources += _local_sources(datasets, files, options)
+    with replace(output, sources=sources).stream() as stream:
+        _write_tar(contents, stream)
+
+
+def _good_copies(root: Path, files: Sequence[File]) -> dict[File, store.Copy]:
+    """A good copy of each file that has one, packed if there is a choice."""
+    found = {}
     for file in files:
-        entry = Entry.of(store.find(supply.root, file) or stored[file])
-        packed = entry.sha256() == file.sha256
-        name = file.path if packed else f"{file.dataset}/{file.unpacked_name}"
-        members[name] = entry if packed else packing.seekable(entry)
-        sums[name] = file.sha256 if packed else file.unpacked_sha256 or ""
-    listing = {"checksums.sha256": _text("", checksums.render(dict(sorted(sums.items()))))}
-    output = replace(output, sources=[str(path) for path in stored.values()])
-    with output.stream() as stream, tarfile.open(fileobj=stream, mode="w|", format=tarfile.USTAR_FORMAT) as tar:
-        for name, entry in (listing | dict(sorted(members.items()))).items():
-            info = tarfile.TarInfo(name)  # owned by nobody in particular, and dated 1970
-            info.size = entry.size
-            with entry.open() as member:
-                tar.addfile(info, member)
+        for copy in store.copies(root, file):
+            if copy.state is store.State.GOOD:
+                found[file] = copy
+                break
+    return found
+
+
+def _member(file: File, copy: store.Copy) -> tuple[str, _Member]:
+    """A stored copy under its name in the bundle. One that is not the pinned bytes goes in unpacked."""
+    entry = Entry.of(copy.path)
+    if copy.sha256 == file.sha256:
+        return file.path, _Member(entry, file.sha256)
+    assert file.unpacked_sha256, "only that hash can have shown the copy to be good"
+    return f"{file.dataset}/{file.unpacked_name}", _Member(packing.seekable(entry), file.unpacked_sha256)
+
+
+def _notice(dataset: Dataset) -> _Member:
+    text = f"{dataset.name}: {dataset.title}\n\nCredit: {dataset.credit}\nLicence: {dataset.licence}\n"
+    entry = _in_memory(text.encode())
+    return _Member(entry, entry.sha256())
+
+
+def _in_memory(data: bytes) -> Entry:
+    return Entry("", "", len(data), lambda: io.BytesIO(data))
+
+
+def _local_sources(datasets: Sequence[Dataset], files: Sequence[File], options: FetchOptions) -> Iterator[str]:
+    """The paths that this command is told to read, which its output must not replace."""
+    from ..catalog.mirrors import STANDARD_INPUT
+    from ..download.local import LocalMirror
+
+    yield from options.mirrors
+    yield from (str(path) for path in (options.mirrors_file, *(dataset.origin for dataset in datasets)) if path)
+    for mirror in options.mirrors_for(datasets):
+        for address in set(mirror.addresses.values()):
+            if address == STANDARD_INPUT:
+                yield "/dev/stdin"  # it leads to the file, if the shell redirected one
+            elif os.path.isdir(address):
+                folder = LocalMirror(mirror, address)
+                yield from (entry.path for file in files for entry in folder.candidates(file) if entry.path)
+            else:
+                yield address
+
+
+def _write_tar(contents: Mapping[str, Entry], stream: IO[bytes]) -> None:
+    """tarfile makes the headers. Its own writer for pipes would copy the data 10 kB at a time."""
+    written = 0
+    for name, entry in contents.items():
+        info = tarfile.TarInfo(name)  # owned by nobody in particular, and dated 1970
+        info.size = entry.size
+        # PAX is plain ustar, but for names that are long or not ASCII.
+        written += stream.write(info.tobuf(tarfile.PAX_FORMAT, "utf-8"))
+        for piece in entry.chunks():
+            written += stream.write(piece)
+        written += stream.write(bytes(-written % tarfile.BLOCKSIZE))
+    written += stream.write(bytes(2 * tarfile.BLOCKSIZE))  # the mark of the end
+    stream.write(bytes(-written % tarfile.RECORDSIZE))

@@ -1,18 +1,28 @@
 """Making sure that files are in the root: deciding what is needed, then asking the mirrors."""
 
+from __future__ import annotations
+
+import io
 import os
 import re
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from .. import store
+from .. import catalog, store
 from ..catalog import Dataset, File
-from ..download import RETRIES, TIMEOUT, Outcome
-from ..errors import Error, FetchError, LocalError
+from ..download import RETRIES, TIMEOUT, Destination, Outcome
+from ..errors import LocalError, UsageError
 from ..events import Events
+from ..files.entry import Entry
 from ..store import State
+from ..store.unfinished import PART
+
+if TYPE_CHECKING:
+    from ..catalog.mirrors import Mirror
+
+StrPath = str | os.PathLike[str]
+_NO = ("", "0", "false", "no", "off")
 
 
 class FetchOptions(NamedTuple):
@@ -24,130 +34,187 @@ class FetchOptions(NamedTuple):
     offline: bool = False
     timeout: float = TIMEOUT
     retries: int = RETRIES
+    mirrors_named: bool = True  # `mirrors` were given for this command, and not by the environment
 
     @classmethod
     def of(
         cls,
-        root: str | os.PathLike[str] | None = None,
-        mirror: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = (),
-        mirrors_file: str | os.PathLike[str] | None = None,
+        root: StrPath | None = None,
+        mirror: StrPath | Sequence[StrPath] = (),
+        mirrors_file: StrPath | None = None,
         offline: bool = False,
         timeout: float = TIMEOUT,
         retries: int = RETRIES,
-    ) -> "FetchOptions":
+    ) -> FetchOptions:
         """From options, with the environment's variables for those not given."""
-        env = os.environ.get
-        given = [mirror] if isinstance(mirror, str | os.PathLike) else mirror
-        mirrors_file = mirrors_file or env("MNISTCTL_MIRRORS_FILE")
-        offline = offline or env("MNISTCTL_OFFLINE", "").strip().lower() not in ("", "0", "false", "no", "off")
-        chosen = [os.fspath(value) for value in given] or _listed(env("MNISTCTL_MIRROR", "").strip())
-        return cls(store.root(root), chosen, Path(mirrors_file) if mirrors_file else None, offline, timeout, retries)
+        named = [os.fspath(value) for value in ([mirror] if isinstance(mirror, str | os.PathLike) else mirror)]
+        mirrors_file = mirrors_file or os.environ.get("MNISTCTL_MIRRORS_FILE")
+        return cls(
+            root=store.root(root),
+            mirrors=named or _split_list(os.environ.get("MNISTCTL_MIRROR", "").strip()),
+            mirrors_file=Path(mirrors_file) if mirrors_file else None,
+            offline=offline or os.environ.get("MNISTCTL_OFFLINE", "").strip().lower() not in _NO,
+            timeout=timeout,
+            retries=retries,
+            mirrors_named=bool(named),
+        )
+
+    def mirrors_for(self, datasets: Sequence[Dataset]) -> list[Mirror]:
+        """The mirrors to ask for these datasets, best first."""
+        from ..catalog import mirrors
+
+        return mirrors.select(datasets, self.mirrors, self.mirrors_file, self.mirrors_named)
 
 
-def _listed(text: str) -> list[str]:
+def _split_list(text: str) -> list[str]:
     """The values between spaces and commas. A path may hold either, and a password or a query may hold commas."""
     if os.path.exists(text):
         return [text]
-    separator = r"[\s,]*\s[\s,]*|,(?=https?://)" if "@" in text or "?" in text else r"[\s,]+"
-    return list(filter(None, re.split(separator, text)))
+    may_hold_commas = "@" in text or "?" in text
+    separator = r"[\s,]*\s[\s,]*|,(?=https?://)" if may_hold_commas else r"[\s,]+"
+    return [value for value in re.split(separator, text) if value]
+
+
+def distinct(datasets: Iterable[Dataset]) -> list[Dataset]:
+    """Each dataset once. Two different ones cannot share a name, because they would share a folder."""
+    by_name: dict[str, Dataset] = {}
+    for dataset in datasets:
+        first = by_name.setdefault(dataset.name.casefold(), dataset)
+        if first.files != dataset.files:
+            raise UsageError(
+                f"{first.argument} and {dataset.argument} are both called {dataset.name}",
+                'give one another name, with name = "..."',
+            )
+    return list(by_name.values())
+
+
+def fetch(files: Sequence[File], options: FetchOptions, events: Events, force: bool = False) -> Outcome:
+    """Store these files of built-in datasets."""
+    datasets = [catalog.get(name) for name in dict.fromkeys(file.dataset for file in files)]
+    return fetch_files(files, datasets, options, events, force)
 
 
 def fetch_dataset(
     dataset: Dataset, splits: Collection[str], options: FetchOptions, events: Events, force: bool = False
 ) -> Outcome:
     """Store the files that these splits need, or all. A dataset file's own folder and mirrors are asked too."""
-    if dataset.origin:
-        folder = dataset.origin.absolute().parent
-        own = [address if "://" in address else str(folder / address) for address in dataset.mirrors]
-        options = options._replace(mirrors=[str(folder), *(options.mirrors or own)])
-    return fetch(dataset.select(splits), options, events, force)
+    return fetch_files(dataset.select(splits), [dataset], options, events, force)
 
 
-def fetch(files: Sequence[File], supply: FetchOptions, events: Events, force: bool = False) -> Outcome:
-    """Store these files. If they are there already, this takes no network, no lock and no write."""
-    outcome = Outcome()
-    if _lacking(files, supply.root, outcome, events, force):
-        with store.locked(supply.root, (file.dataset for file in files), events):
-            # Whoever held the lock may have fetched them meanwhile.
-            lacking = [file for file in files if file not in outcome.stored]
-            if lacking := _lacking(lacking, supply.root, outcome, Events(), force):
-                _obtain(lacking, supply, outcome, events)
-            store.sweep(supply.root, outcome.stored, len(outcome.stored) == len(files))
-            # Clears away a bad copy that the new one, under the file's other name, has not replaced.
-            _lacking([file for file in lacking if file in outcome.stored], supply.root, Outcome(), Events(), force)
-    if lacking := [file for file in files if file not in outcome.stored]:
-        raise _failure(lacking, outcome, supply)
-    if outcome.suppliers:
-        names = dict.fromkeys(name for sizes in outcome.suppliers.values() for name in sizes)
-        events.note(f"fetched {len(outcome.suppliers)} file(s) from {', '.join(names)}")
-    for mirror, reason in {mirror: f"{file.name}: {why}" for (mirror, file), why in outcome.faults.items()}.items():
-        events.note(f"passed over the mirror {mirror}: {reason}")
+def fetch_files(
+    files: Sequence[File], datasets: Sequence[Dataset], options: FetchOptions, events: Events, force: bool = False
+) -> Outcome:
+    """Store these files of these datasets. If they are there already, this takes no network, no lock and no write.
+
+    `force` lets a sound IDX file with other content be replaced.
+    """
+    destination = Destination(options.root, events, force)
+    outcome = destination.outcome
+    files = list(dict.fromkeys(files))
+    missing = _note_stored(files, destination)
+    if not missing:
+        return outcome
+
+    _check_names(missing)
+    store.check_inside(options.root, missing)
+    with store.locked(options.root, (file.dataset for file in missing), events):
+        missing = _note_stored(missing, destination)  # whoever held the lock may have fetched them
+        if missing:
+            names = {file.dataset for file in missing}
+            _ask_mirrors(missing, [dataset for dataset in datasets if dataset.name in names], options, destination)
+        fetched = [file for file in missing if file in outcome.stored]
+        store.sweep(options.root, fetched, finished=len(fetched) == len(missing))
+
+    from . import fetch_report
+
+    if failed := [file for file in missing if file not in outcome.stored]:
+        raise fetch_report.failure(failed, datasets, outcome, options.root, options.offline)
+    fetch_report.note_success(outcome, events)
     return outcome
 
 
-def _lacking(files: Sequence[File], root: Path, outcome: Outcome, events: Events, force: bool) -> list[File]:
-    """The files with no good copy. Broken copies beside a good one are cleared away."""
+def _note_stored(files: Sequence[File], destination: Destination) -> list[File]:
+    """Note the files that have a good copy in the outcome, and return the others."""
+    root, events = destination.root, destination.events
+    missing = []
     for file in files:
         copies = list(store.copies(root, file))
         good = [copy.path for copy in copies if copy.state is State.GOOD]
-        if good:
-            outcome.stored[file] = good[-1]  # unpacked if there is a choice, which is quicker to read
-        for path, state in copies:
-            if state is State.FOREIGN and not force:
-                message = f"{path} is well formed, but is not {file}"
-                if not good:
-                    raise LocalError(message, "move it away, or replace it with: mnistctl fetch --force")
-                events.warn(f"{message}; it is kept, and not used")
-            elif state in (State.BROKEN, State.FOREIGN):
-                events.note(f"{path} is not {file}, and is to be replaced")
-                with suppress(OSError):
-                    if good:
-                        path.unlink()
-    return [file for file in files if file not in outcome.stored]
+        if not good:
+            missing.append(file)
+            if not destination.force:
+                _refuse_foreign(copies, file)
+            continue
+        destination.outcome.stored[file] = good[-1]  # unpacked if there is a choice, which is quicker to read
+        for copy in copies:
+            if copy.state not in (State.WRONG, State.FOREIGN):
+                continue
+            if destination.force:
+                store.make_room(root, file, good[0], events, force=True)
+            else:
+                events.warn(f"{copy.path} is not {file}; it is kept, and not used (fetch --force clears it away)")
+    return missing
 
 
-def _obtain(files: Sequence[File], supply: FetchOptions, outcome: Outcome, events: Events) -> None:
-    from ..catalog import mirrors
-    from ..download import local
+def _refuse_foreign(copies: Sequence[store.Copy], file: File) -> None:
+    """Someone's programs may be reading that dataset, and would go on with ours without noticing."""
+    for copy in copies:
+        if copy.state is State.FOREIGN:
+            raise LocalError(
+                f"{copy.path} is well formed, but is not {file}",
+                "move it away, or replace it with: mnistctl fetch --force",
+            )
 
-    chosen = mirrors.choose(supply.mirrors, mirrors.load(supply.mirrors_file))
-    remote = False
-    for mirror in chosen:
-        for address in dict.fromkeys(mirror.datasets.values()):
-            wanted = [f for f in files if f not in outcome.stored and mirror.address(f.dataset) == address]
-            if wanted and mirrors.is_remote(address):
-                remote = True
-            elif wanted:
-                local.fetch(supply.root, mirror.name, address, wanted, outcome)
-    files = [file for file in files if file not in outcome.stored]
-    if files and remote and not supply.offline:
+
+def _check_names(files: Sequence[File]) -> None:
+    for file in files:
+        if file.name.lower().endswith(PART):
+            raise UsageError(f"{file.path}: in a root, {PART} marks an unfinished download", "rename the file")
+
+
+def _ask_mirrors(
+    files: Sequence[File], datasets: Sequence[Dataset], options: FetchOptions, destination: Destination
+) -> None:
+    """Try folders and archives, then URLs. The package is last, so that a mirror listed for the sample is used."""
+    from ..catalog.mirrors import PACKAGE, is_remote
+
+    mirrors = options.mirrors_for(datasets)
+    _create_empty_files(files, destination)
+    for mirror in mirrors:
+        if mirror != PACKAGE:
+            _copy_from(mirror, files, destination)
+
+    served = {name for mirror in mirrors for name, address in mirror.addresses.items() if is_remote(address)}
+    wanted = [file for file in files if file.dataset in served and file not in destination.outcome.stored]
+    if wanted and not options.offline:
         from ..download.engine import Download
 
-        for file in files:
-            store.resume_cut_copy(supply.root, file)
-        Download(supply.root, outcome, events, supply.timeout, supply.retries).run(chosen, files)
+        for file in wanted:
+            store.resume_cut_copy(options.root, file)
+        Download(mirrors, wanted, destination, options.timeout, options.retries).run()
+
+    if PACKAGE in mirrors:
+        _copy_from(PACKAGE, files, destination)
 
 
-def _failure(files: Sequence[File], outcome: Outcome, supply: FetchOptions) -> Error:
-    datasets = " ".join(dict.fromkeys(file.dataset for file in files))
-    faults: dict[str, dict[str, File]] = {}  # for each mirror, each reason and the first file that had it
-    for (mirror, file), reason in outcome.faults.items():
-        if file in files:
-            faults.setdefault(mirror, {}).setdefault(reason, file)
-    reasons = {
-        mirror: "; ".join(why if file.unpacked_name in why else f"{file.name}: {why}" for why, file in own.items())
-        for mirror, own in faults.items()
-    }
-    lines = "".join(f"\n  {mirror}: {reason}" for mirror, reason in reasons.items())
-    carry = f"or make a bundle elsewhere (mnistctl bundle {datasets} -o data.tar) and add --mirror data.tar"
-    if supply.offline:
-        message = f"{datasets}: {files[0].name} is not stored in {supply.root}, and --offline is set{lines}"
-        return FetchError(message, f"fetch without --offline, {carry}")
-    if not reasons:
-        return FetchError(f"none of the chosen mirrors has {datasets}", "see which do: mnistctl mirrors")
-    # When every mirror fails in the same way, the cause is on this side.
-    hints = {outcome.hints.get(mirror, "") for mirror in reasons}
-    hint = hints.pop() if len(hints) == 1 else ""
-    if hint and len(reasons) > 1:
-        hint = f"every mirror failed alike, so the cause is probably local: {hint}"
-    return FetchError(f"no mirror could deliver {datasets}:{lines}", hint or f"try another --mirror, {carry}")
+def _create_empty_files(files: Sequence[File], destination: Destination) -> None:
+    """An empty file needs no mirror, and has no range to ask for."""
+    for file in files:
+        if file.size == 0:
+            if destination.adopt(file, Entry(file.name, file.name, 0, lambda: io.BufferedReader(io.BytesIO()))):
+                raise UsageError(f"{file.path} is pinned with size 0, but not with the SHA-256 of an empty file")
+            destination.outcome.suppliers[file] = {}
+
+
+def _copy_from(mirror: Mirror, files: Sequence[File], destination: Destination) -> None:
+    """Store the missing files that this mirror has in a folder or an archive."""
+    from ..catalog.mirrors import is_remote
+
+    for address in dict.fromkeys(mirror.addresses.values()):
+        if is_remote(address):
+            continue
+        from ..download.local import LocalMirror
+
+        missing = [file for file in files if file not in destination.outcome.stored]
+        wanted = [file for file in missing if mirror.addresses.get(file.dataset) == address]
+        LocalMirror(mirror, address).fetch(wanted, destination)

@@ -4,18 +4,22 @@ import tempfile
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from .. import catalog
+from ..catalog import Dataset
 from ..catalog.mirrors import Mirror, is_remote
-from ..download import Outcome, local
+from ..download import Destination
 from ..download.engine import Download
+from ..download.faults import FaultKind
+from ..download.local import LocalMirror
 from ..events import Events
 
+SAMPLED_FILES = 2  # a dataset's last two files are usually its test split, which is the smallest
+GRACE = 0.5  # seconds past the timeout, so that a silent mirror is reported as silent
 
-@dataclass(frozen=True)
-class Probe:
+
+class Probe(NamedTuple):
     answers: bool
     right_bytes: bool | None  # None if no whole file came
     latency: float | None  # seconds
@@ -23,37 +27,49 @@ class Probe:
     problem: str | None
 
 
-class _Meter(Events):
-    done = 0
-
-    def progress(self, task: str, done: int, total: int, unit: str) -> None:
-        self.done = max(self.done, done)
-
-
-def probe(mirror: Mirror, datasets: Sequence[str], timeout: float) -> Probe:
-    """Fetch the last split of the mirror's first dataset into a scratch folder, for at most `timeout` seconds."""
-    name, address = next((name, address) for name in datasets if (address := mirror.address(name)))
-    files = catalog.get(name).files[-2:]
-    outcome, meter, began = Outcome(), _Meter(), time.monotonic()
-    with tempfile.TemporaryDirectory() as scratch:
-        download = Download(Path(scratch), outcome, meter, timeout, retries=0)
-        if is_remote(address):
-            download.run([mirror], files, patience=timeout + 0.5)
-        else:
-            local.fetch(Path(scratch), mirror.name, address, files, outcome)
-    size = max(meter.done, sum(sum(sizes.values()) for sizes in outcome.suppliers.values()))
-    latency = next((standing.latency for standing in download.standings.values()), None)
-    problem = next((why for (_, file), why in outcome.faults.items() if file not in outcome.stored), None)
-    wrong = any("wrong bytes" in why or "it sent" in why for why in outcome.faults.values())
-    return Probe(
-        answers=size > 1 or wrong or (problem or "").startswith("HTTP"),
-        right_bytes=False if wrong else True if outcome.stored else None,
-        latency=latency,
-        speed=size / (time.monotonic() - began) if size > 1 else None,
-        problem=problem or (None if outcome.stored else f"no whole file within {timeout:g} s"),
-    )
-
-
-def probe_all(mirrors: Sequence[Mirror], datasets: Sequence[str], timeout: float) -> list[Probe]:
+def probe_all(mirrors: Sequence[Mirror], datasets: Sequence[Dataset], timeout: float) -> list[Probe]:
+    """Probe the mirrors side by side. Each has an address for at least one of the datasets."""
     with ThreadPoolExecutor(max(1, len(mirrors))) as pool:
         return list(pool.map(lambda mirror: probe(mirror, datasets, timeout), mirrors))
+
+
+def probe(mirror: Mirror, datasets: Sequence[Dataset], timeout: float) -> Probe:
+    """Fetch a sample of the mirror's first dataset into a scratch folder, for at most `timeout` seconds."""
+    dataset = next(dataset for dataset in datasets if dataset.name in mirror.addresses)
+    address = mirror.addresses[dataset.name]
+    files = [file for file in dataset.select() if file.size != 0][-SAMPLED_FILES:]
+
+    began = time.monotonic()
+    with tempfile.TemporaryDirectory() as scratch:
+        destination = Destination(Path(scratch), Events())
+        outcome = destination.outcome
+        if is_remote(address):
+            download = Download([mirror], files, destination, timeout, retries=0)
+            download.run(time_limit=timeout + GRACE)
+            received = download.plan.gained
+            latency = next((health.latency for health in download.health.values()), None)
+            no_file = f"no whole file within {timeout:g} s"
+        else:
+            LocalMirror(mirror, address).fetch(files, destination)
+            received = sum(sizes[mirror.name] for sizes in outcome.suppliers.values())
+            latency = None
+            no_file = "does not have it"
+    seconds = max(time.monotonic() - began, 1e-3)  # the clock may not have ticked
+
+    faults = [fault for (_, file), fault in outcome.faults.items() if file not in outcome.stored]
+    kinds = {fault.kind for fault in faults}
+    right_bytes = None
+    if kinds & {FaultKind.WRONG_CONTENT, FaultKind.PLACEHOLDER}:
+        right_bytes = False
+    elif outcome.stored:
+        right_bytes = True
+    problem = None
+    if faults or not outcome.stored:
+        problem = faults[0].reason if faults else no_file
+    return Probe(
+        answers=received > 0 or bool(kinds - {FaultKind.UNREACHABLE}),
+        right_bytes=right_bytes,
+        latency=latency,
+        speed=received / seconds if received else None,
+        problem=problem,
+    )

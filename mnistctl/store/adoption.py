@@ -1,0 +1,127 @@
+"""Giving verified bytes their name in the root, without losing what was there."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from .. import catalog
+from ..catalog import File
+from ..errors import DataError, Kind
+from ..events import Events
+from ..files import diagnose, packing
+from ..files.entry import Entry
+from .contents import State, check_inside, copies, find, is_worthless
+
+# Hidden, so that reading the dataset's folder passes over it. No pinned name starts with a dot.
+SET_ASIDE = ".set-aside"
+
+
+def adopt(root: Path, file: File, entry: Entry, events: Events, force: bool = False) -> Path:
+    """Store `file` if `entry` is its pinned bytes, as it is or once unpacked. Returns the stored path.
+
+    Otherwise raises a DataError that says what `entry` is instead; the caller knows where it came from.
+    """
+    folder = root / file.dataset
+    packed = folder / file.name
+    packed.parent.mkdir(parents=True, exist_ok=True)
+    temporary = packed.with_name(f".{packed.name}.{os.urandom(6).hex()}.tmp")
+    try:
+        final = folder / _copy_pinned_layer(entry, temporary, file)
+        make_room(root, file, temporary, events, force)
+        try:
+            os.replace(temporary, final)
+        except (FileNotFoundError, PermissionError):
+            # Another process may have got there first, and swept up our file or opened its own.
+            if not (stored := find(root, file)):
+                raise
+            return stored
+        return final
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _copy_pinned_layer(entry: Entry, path: Path, file: File) -> str:
+    """Write the layer of `entry` that has a pinned hash to `path`. Returns the name that goes with that hash."""
+    names = {sha256: name for name, sha256 in file.names.items()}
+    digests = [_copy(entry.chunks(), path, file)]
+    if digests[-1] in names:
+        return names[digests[-1]]
+
+    with suppress(DataError):  # damaged compression is one more way to be the wrong bytes
+        layers = packing.head(entry)[1]
+        for depth in range(1, len(layers) + 1):
+            digests.append(_copy(packing.content(entry, depth), path, file))
+            if digests[-1] in names:
+                return names[digests[-1]]
+    raise _rejection(entry, file, digests)
+
+
+def _copy(pieces: Iterable[bytes], path: Path, file: File) -> str:
+    """Write the pieces to `path`, and return their SHA-256. Stops once they are too long to be `file`."""
+    longest = max(file.size or 0, 2 * file.unpacked_size + 4096)
+    digest = hashlib.sha256()
+    with open(path, "wb") as stream:
+        for piece in pieces:
+            stream.write(piece)
+            digest.update(piece)
+            if stream.tell() > longest:
+                break
+        stream.flush()
+        os.fsync(stream.fileno())
+    return digest.hexdigest()
+
+
+def _rejection(entry: Entry, file: File, digests: list[str]) -> DataError:
+    if entry.size == 0:
+        return DataError("wrong bytes: its copy is empty", kind=Kind.EMPTY)
+    if entry.size != file.size:
+        with suppress(DataError):
+            if placeholder := diagnose.impostor(packing.head(entry)[0]):
+                what, hint = placeholder
+                return DataError(f"wrong bytes: its copy is {what}", hint, Kind.PLACEHOLDER)
+    return DataError(mismatch(file, digests), kind=Kind.WRONG_CONTENT)
+
+
+def mismatch(file: File | None, digests: Iterable[str | None]) -> str:
+    """What bytes with these hashes are, given that they are not `file`."""
+    for digest in digests:
+        if other := catalog.by_hash(digest):
+            return f"these are {other}, not {file}"
+        for dataset in catalog.listed():
+            if digest in dataset.withdrawn:
+                return f"the withdrawn release of {dataset.name}, which has test images among its training images"
+    return f"wrong bytes: the SHA-256 is not that of {file or 'any known file'}"
+
+
+def make_room(root: Path, file: File, verified: Path, events: Events, force: bool) -> None:
+    """Clear the wrong copies from this file's names, now that there is a `verified` one.
+
+    A sound IDX file with other content is deleted if `force` asks for that.
+    """
+    for copy in copies(root, file):
+        if copy.state in (State.GOOD, State.UNPROVEN):
+            continue
+        with suppress(FileNotFoundError):  # another process has dealt with it
+            if (force and copy.state is State.FOREIGN) or is_worthless(copy.path, verified):
+                copy.path.unlink()
+                events.note(f"{copy.path} was not {file}, and has been replaced")
+            else:
+                kept = _set_aside(root, file, copy.path)
+                events.warn(f"{copy.path} was not {file}; it has been moved to {kept}")
+
+
+def _set_aside(root: Path, file: File, path: Path) -> Path:
+    """Move a file to an unused name in its dataset's folder for such files. Returns its new path."""
+    folder = root / file.dataset
+    name = f"{SET_ASIDE}/{path.relative_to(folder).as_posix()}"
+    check_inside(root, [file._replace(name=name)])
+    kept = folder / name
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    number = 1
+    while os.path.lexists(kept):
+        number += 1
+        kept = folder / f"{name}.{number}"
+    os.rename(path, kept)
+    return kept

@@ -1,0 +1,193 @@
+"""fetch, bundle, list, mirrors and remove with a user's own dataset file."""
+
+import gzip
+import json
+import os
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+from helpers import X, idx_bytes, lay, sha256, tar_bytes, tree, zip_bytes
+from servers import PAGE
+
+from mnistctl.download.backlog import ACTIVE_FILES
+from mnistctl.download.sharing import Sharing
+
+FILES = {
+    "x": idx_bytes(X),
+    "train/cat 1/猫 #1%3F.png": b"\x89PNG one",
+    "train/dog/same.png": b"\x89PNG two",
+    "train/fox/same.png": b"\x89PNG three",
+    f"train/{'long' * 40}.png": b"\x89PNG four",
+    "labels.csv": b"id,label\n1,cat\n",
+    "labels.json": b'{"error": "is one of our classes"}',
+    "page": PAGE,
+    "empty.txt": b"",
+    "not-packed.gz": b"BZh, and no archive",
+    "packed.tar.gz": gzip.compress(tar_bytes({"a": b"a"}), mtime=0),
+    "LICENSE.txt": b"our own",
+}
+
+
+def describe(files=FILES, folder="theirs", mirrors=(), name="acme"):
+    """Write a dataset file that pins these files, and return its path."""
+    lines = [f"mirrors = {json.dumps(list(mirrors))}", "[train]", 'images = "."', "[files]"]
+    lines += [f'"{path}" = {{ size = {len(data)}, sha256 = "{sha256(data)}" }}' for path, data in files.items()]
+    lay(folder, {f"{name}.toml": "\n".join(lines)})
+    return f"{folder}/{name}.toml"
+
+
+def test_files_come_from_the_folder_of_the_dataset_file(cli, serve):
+    server = serve({})
+    lay("theirs", FILES)
+    assert cli("fetch", describe(mirrors=[server.url])).out.strip() == str(Path("root/acme").absolute())
+    assert tree("root/acme") == FILES and not server.requests
+
+
+@pytest.mark.parametrize(
+    "manner", [{}, {"ranges": "no"}, {"ranges": "no", "length": False}, {"encoding": "real"}], ids=str
+)
+def test_files_of_any_kind_come_from_its_mirrors(cli, serve, manner):
+    files = {name: data for name, data in FILES.items() if not manner.get("encoding") or name != "not-packed.gz"}
+    result = cli("fetch --json", describe(files, mirrors=[serve(lay("served", files), **manner).url]))
+    assert tree("root/acme") == files and result.json["faults"] == []
+
+
+@pytest.mark.parametrize("manner", [{}, {"ranges": "no"}], ids=str)
+def test_a_served_zip_is_a_mirror(cli, serve, manner):
+    cli("fetch", describe(mirrors=[serve({"/all.zip": zip_bytes(FILES)}, **manner).url + "all.zip"]))
+    assert tree("root/acme") == FILES
+
+
+def test_a_relative_mirror_starts_at_the_dataset_file(cli):
+    lay("a/store", FILES)
+    cli("fetch --offline", describe(folder="a/b", mirrors=["../store"]))
+    assert tree("root/acme") == FILES
+
+
+def test_a_named_mirror_replaces_its_own_but_a_standing_one_does_not(cli, serve, monkeypatch):
+    own, empty = serve(lay("served", FILES)), serve({})
+    dataset = describe(mirrors=[own.url])
+    cli("fetch", dataset, "--mirror", empty.url, code=3)
+    assert not own.requests
+    monkeypatch.setenv("MNISTCTL_MIRROR", empty.url)
+    cli("fetch", dataset)
+    assert tree("root/acme") == FILES
+    listed = cli("mirrors --probe --json", dataset).json["mirrors"]
+    assert [(row["name"], row["right_bytes"]) for row in listed[1:]] == [(empty.url, None), (own.url, True)]
+
+
+def test_the_pinned_archive_itself_is_a_mirror(cli):
+    lay("downloads", files := {"packed.tar.gz": FILES["packed.tar.gz"]})
+    cli("fetch --mirror downloads/packed.tar.gz", describe(files))
+    assert tree("root/acme") == files
+
+
+def test_a_missing_or_changed_file_is_named(cli):
+    dataset = describe()
+    assert "x is not in its folder" in cli("fetch", dataset, code=3).err
+    lay("theirs", FILES | {"labels.csv": b"id,label\n1,dog\n"})
+    assert "labels.csv: wrong bytes" in cli("fetch", dataset, code=3).err
+    assert "labels.csv" not in tree("root/acme")
+
+
+def test_an_edited_file_in_the_root_is_moved_aside_even_if_it_is_a_page(cli):
+    lay("theirs", FILES)
+    lay("root/acme", edited := {"page": b"<html>edited</html>", "train/dog/same.png": b"\x89PNG edited"})
+    cli("fetch", describe())
+    assert tree("root/acme") == FILES | {f".set-aside/{name}": data for name, data in edited.items()}
+
+
+def test_a_bundle_carries_it_to_another_machine(cli):
+    lay("theirs", FILES)
+    note = cli("bundle mnist-sample -o a.tar", describe()).err
+    with tarfile.open("a.tar") as archive:
+        assert {f"acme/{name}" for name in FILES} < set(archive.getnames())
+    shutil.rmtree("theirs")
+    describe()
+    cli(note.rpartition("mnistctl ")[2], "--root=other")
+    assert tree("other/acme") == FILES
+
+
+@pytest.mark.parametrize("output", ["theirs/acme.toml", "theirs/labels.csv"])
+def test_a_bundle_does_not_replace_its_originals(cli, output):
+    lay("theirs", FILES)
+    assert "is a source" in cli("bundle --force -o", output, describe(), code=4).err
+
+
+def test_list_and_the_cache_key(cli):
+    lay("theirs", FILES)
+    cli("fetch", dataset := describe())
+    [row] = cli("list --json", dataset).json["datasets"]
+    assert row["stored"] and row["disk_use"] == row["size"] == sum(map(len, FILES.values()))
+    assert "acme" in cli("list", dataset).out
+    key = cli("list --cache-key", dataset).out
+    assert key == cli("list --cache-key", describe(folder="moved")).out
+    assert key != cli("list --cache-key", describe(FILES | {"x": b"new"})).out
+    assert "pins no files" in cli("list --cache-key", describe({}), code=2).err
+
+
+def test_remove_takes_the_copies_and_never_the_originals(cli):
+    lay("theirs", FILES)
+    cli("fetch", dataset := describe())
+    cli("remove", dataset)
+    assert not Path("root/acme").exists() and tree("theirs").items() > FILES.items()
+    lay("root/acme", FILES)
+    assert "originals" in cli("remove", describe(folder="root/acme"), code=2).err
+    assert tree("root/acme").items() > FILES.items()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links")
+def test_remove_keeps_what_the_dataset_files_folder_only_links_to(cli):
+    lay("root/acme", files := {"x": FILES["x"]})
+    dataset = describe(files)
+    os.symlink(os.path.abspath("root/acme/x"), "theirs/x")
+    cli("remove", dataset)
+    assert tree("root/acme") == files
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links")
+def test_nothing_is_written_or_removed_through_a_link_out_of_its_folder(cli):
+    lay("theirs", FILES)
+    lay("outside", precious := {"dog/same.png": FILES["train/dog/same.png"]})
+    os.makedirs("root/acme")
+    os.symlink(os.path.abspath("outside"), "root/acme/train")
+    for command in ("fetch", "remove"):
+        assert "leads out" in cli(command, describe(), code=4).err
+    assert tree("outside") == precious
+
+
+def test_what_cannot_share_a_root_is_refused(cli):
+    assert "both called" in cli("fetch", describe(), describe({"x": b"other"}, folder="ours"), code=2).err
+    assert "unfinished" in cli("fetch", describe({"x": b"a", "x.part": b"b"}), code=2).err
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a named pipe")
+@pytest.mark.timeout(30)
+def test_its_mirror_cannot_be_a_pipe(cli):
+    dataset = describe(mirrors=["pipe"])
+    os.mkfifo("theirs/pipe")
+    assert "a device or a pipe" in cli("fetch", dataset, code=2).err
+
+
+MANY = {f"train/{number}/image.png": b"\x89PNG %d" % number for number in range(300)}
+
+
+def test_many_files_are_planned_for_a_few_at_a_time(cli, serve, monkeypatch):
+    sizes, share_out = [], Sharing.share_out
+    monkeypatch.setattr(Sharing, "share_out", lambda self, offers: sizes.append(len(offers)) or share_out(self, offers))
+    halves = [serve(lay(f"half{n}", dict(list(MANY.items())[n::2]))) for n in range(2)]
+    cli("fetch", describe(MANY, mirrors=[server.url for server in halves]))
+    assert tree("root/acme") == MANY and max(sizes) <= 2 * ACTIVE_FILES
+
+
+@pytest.mark.parametrize("mirror", ["all.zip", "{url}all.zip"])
+def test_missing_files_hold_up_no_others_and_take_one_line(cli, serve, mirror):
+    present = dict(list(MANY.items())[100:])
+    lay(".", {"all.zip": (archive := zip_bytes(present))})
+    server = serve({"/all.zip": archive}, ranges="no")
+    said = cli("fetch", describe(MANY), "--mirror", mirror.format(url=server.url), code=3).err
+    assert "100 files in all" in said and len(said.splitlines()) == 3
+    assert {name: data for name, data in tree("root/acme").items() if not name.endswith(".part")} == present
+    assert server.sent < 10 * len(archive)
