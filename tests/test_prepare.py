@@ -1,6 +1,7 @@
 """Each option beside the lines of NumPy that it replaces."""
 
 import io
+import os
 import subprocess
 import sys
 
@@ -324,9 +325,14 @@ def test_only_needs_that_array(cli):
 def test_help_lists_every_option_under_headings_without_numpy(cli):
     text = cli("convert --help").out
     assert all(f"  {flag_name(name)} " in text for name in OPTIONS)
+    assert "Options:" not in text
     assert text.index("Choosing items:") < text.index("--per-class") < text.index("Changing images:")
     code = "import sys; from mnistctl.cli import run; run(['--help']); sys.exit('numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+def test_a_sheet_can_go_to_a_device(cli):
+    assert "32 of the" in cli("show mnist-sample -o", os.devnull).err
 
 
 def test_show_counts_in_plain_words(cli):

@@ -3,6 +3,7 @@
 import multiprocessing
 import pickle
 import tracemalloc
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -60,6 +61,13 @@ def test_it_ends_like_a_sequence():
     for key in (1000, [[1], [2]]):
         with pytest.raises(IndexError):
             dataset[key]
+
+
+def test_a_label_is_an_array_that_also_serves_as_a_number():
+    dataset = sample()
+    _, label = dataset[0]
+    assert isinstance(label, np.ndarray) and dataset.class_names[label] == f"{label}" == str(label) == str(y[0])
+    assert Counter(label for _, label in dataset) == Counter(y.tolist())
 
 
 def test_what_it_hands_out_may_be_changed():

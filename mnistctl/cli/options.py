@@ -40,7 +40,7 @@ class _Command(click.Command):
         heading = "Options"
         for parameter in self.get_params(ctx):
             heading = self._headings.get(parameter.name or "", heading)
-            if record := parameter.get_help_record(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
                 sections.setdefault(heading, []).append(record)
         for heading, records in sections.items():
             with formatter.section(heading):

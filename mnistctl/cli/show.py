@@ -39,7 +39,7 @@ def command(console: Console, sources: tuple[str, ...], splits: list[str], outpu
 
     if len(splits) > 1:
         raise UsageError("show draws one split at a time")
-    if output and output != "-" and not output.lower().endswith(".png"):
+    if output and not Output(output).is_stream and not output.lower().endswith(".png"):
         raise UsageError(f"{output}: a sheet is a PNG", "give -o a name that ends in .png")
     if all(given[name] is None for name in ("limit", "index", "per_class")):
         given["limit"] = ON_SHEET if output else IN_TERMINAL

@@ -13,8 +13,8 @@ from . import resample
 from .images import CHANNELS_LAST
 from .values import Augmentation
 
-# Pixels that are varied at a time: few enough for the processor's cache, and enough for NumPy to spend
-# its time outside the GIL. It is fixed, so that the variants do not depend on how a source is stored.
+# Pixels that are varied at a time: few enough for the processor's cache, and enough to hide NumPy's
+# overheads. It is fixed, so that the variants do not depend on how a source is stored.
 PIECE_PIXELS = 100 * 32 * 32
 GAUSSIAN_REACH = 4  # standard deviations, as in scipy.ndimage
 
@@ -36,11 +36,13 @@ class Augmenter:
 
     def vary(self, block: Array, random: np.random.Generator) -> Array:
         """A new array with a variant of each image."""
-        if not len(block):
-            return block.copy()
-        pieces = np.array_split(block, math.ceil(len(block) / self.piece_size))
-        variants = [self._vary_piece(piece, random) for piece in pieces]
-        return variants[0] if len(variants) == 1 else np.concatenate(variants)
+        size = self.piece_size
+        if 0 < len(block) <= size:
+            return self._vary_piece(block, random)
+        variants = np.empty_like(block)
+        for start in range(0, len(block), size):
+            variants[start : start + size] = self._vary_piece(block[start : start + size], random)
+        return variants
 
     def vary_all(self, rows: Rows, copies: int, seed: int) -> Rows:
         """Each image's `copies` variants, one after another. They are the same each time that they are read."""

@@ -14,6 +14,16 @@ from .keywords import Options, Request, Source
 from .loader import Loader
 
 
+class Label(np.ndarray[Any, Any]):
+    """One label, as an array of no dimensions: with NumPy 2, MindSpore refuses any plain number.
+
+    Like a number, and unlike other arrays, it can be counted in a `Counter` or used as a key.
+    """
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(self.item())
+
+
 class Dataset:
     """The items of one split, for a training loop. It takes the arguments of `load`.
 
@@ -60,13 +70,17 @@ class Dataset:
         return f"<Dataset {self._name}: {len(self):,} images, {self._scaler.dtype} {self._scaler.item}>"
 
     def __getitem__(self, key: Any) -> Any:
+        if hasattr(key, "__array__"):
+            key = np.asarray(key)  # or NumPy would take a framework's tensor of one index for a number
         rows = self._rows[key]
         if rows.ndim > 1:
             raise IndexError("a Dataset takes a number, a slice or an array of one dimension")
         images, labels = self._take(rows.reshape(-1), self._own_random())
-        if rows.ndim == 0:
-            return images[0] if labels is None else (images[0], labels[0])
-        return images if labels is None else (images, labels)
+        if rows.ndim == 1:
+            return images if labels is None else (images, labels)
+        if labels is None:
+            return images[0]
+        return images[0], labels[0] if labels.ndim > 1 else labels.reshape(()).view(Label)
 
     def __getitems__(self, indices: list[int]) -> list[Any]:
         """The items one by one, but made in one go. PyTorch's DataLoader asks for a batch in this way."""
