@@ -133,6 +133,12 @@ def test_several_datasets(cli, full):
     assert report["folder"] == "data" and set(report["files"]) == {str(Path("data", name)) for name in tree("data")}
 
 
+def test_several_datasets_from_one_piped_bundle(process, full):
+    bundle = process("bundle mnist fashion-mnist -o - --offline --root", full).data
+    process("export torchvision mnist fashion-mnist --mirror - --offline", input=bundle)
+    assert len(tree("data")) == 8
+
+
 def test_every_loader_in_the_catalog_has_a_framework():
     assert {framework for dataset in catalog.listed() for framework in dataset.loaders} == FRAMEWORKS.keys()
 

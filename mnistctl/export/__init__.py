@@ -64,12 +64,15 @@ def export(
     events: Events,
 ) -> list[Exported]:
     """Export each dataset, whole or not at all, to `place` or else to the framework's own folder."""
+    from ..ops.fetch import fetch
     from .job import Job
 
     if place == "-":
         raise UsageError("export writes a folder, so it cannot go to a pipe", "pipe mnistctl bundle -o -")
     for dataset in datasets:
         _check_loader(framework, dataset)
+    if len(datasets) > 1:  # together, since a piped bundle can be read only once
+        fetch([file for dataset in datasets for file in dataset.files], fetch_options, events)
     if advice := FRAMEWORKS[framework].advice:
         events.note(advice)
     module = importlib.import_module(f"{__name__}.{framework}")
