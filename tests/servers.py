@@ -32,6 +32,7 @@ class Manner:
     ranges: str = "yes"  # or: no, as-200, early, short, late, unless-gzip
     cut_after: int = 0
     stall_after: int = 0
+    stall_at: float = math.inf  # seconds after its first request, from when no connection gets another byte
     length: bool = True
     encoding: str = ""  # label: only says gzip; real: compresses the whole; slices: compresses each range
     junk: int = 0  # bytes after the file
@@ -54,10 +55,10 @@ class _Quiet(ThreadingHTTPServer):
     request_queue_size = 128
     block_on_close = False
 
-    def __init__(self, handler):
-        super().__init__(("127.0.0.1", 0), handler)
+    def __init__(self, handler, host):
+        super().__init__((host, 0), handler)
         self.stopping = threading.Event()
-        self.url = f"http://127.0.0.1:{self.server_port}/"
+        self.url = f"http://{host}:{self.server_port}/"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def handle_error(self, request, client_address):
@@ -72,12 +73,12 @@ class _Quiet(ThreadingHTTPServer):
 class Mirror(_Quiet):
     """Serves a folder, or a dictionary of paths, and keeps count."""
 
-    def __init__(self, files, handler=None, **manner):
+    def __init__(self, files, handler=None, host="127.0.0.1", **manner):
         self.files, self.manner = files, Manner(**manner)
         self.requests, self.times, self.sent, self.active, self.peak = [], [], 0, 0, 0
         self.lock = threading.Lock()
         self.passed_at = -math.inf
-        super().__init__(handler or _Files)
+        super().__init__(handler or _Files, host)
 
     def is_down(self):
         if not self.manner.up_and_down:
@@ -177,7 +178,7 @@ class _Files(BaseHTTPRequestHandler):
         start = {"early": start - start % 50_000, "late": min(start + 9, stop - 1)}.get(manner.ranges, start)
         stop = min(stop, start + 70_000) if manner.ranges == "short" else stop
         headers["Content-Range"] = f"{manner.unit} {start}-{stop - 1}/{len(body)}"
-        piece = gzip.compress(body[start:stop]) if manner.encoding == "slices" else body[start:stop]
+        piece = gzip.compress(body[start:stop]) if manner.encoding == "slices" else memoryview(body)[start:stop]
         return self.send(200 if manner.ranges == "as-200" else 206, piece, headers)
 
     def send(self, status, body, headers):
@@ -193,6 +194,9 @@ class _Files(BaseHTTPRequestHandler):
         for start in range(0, limit, step):
             piece = body[start : min(start + step, limit)]
             if manner.rate and self.server.stopping.wait(began + (start + len(piece)) / manner.rate - time.monotonic()):
+                return
+            if time.monotonic() - self.server.times[0] > manner.stall_at:
+                self.hang()
                 return
             if self.server.is_down():
                 self.close_connection = True
