@@ -4,7 +4,6 @@ import hashlib
 import random
 import shlex
 import socket
-import statistics
 import subprocess
 import time
 from contextlib import contextmanager
@@ -119,8 +118,7 @@ LARGE_BYTES = 170_000_000  # about CIFAR-10's archive
 RATES = (4e6, 2e6, 1e6, 0.5e6)  # bytes a second on each connection
 CONNECTIONS = 6  # to each mirror, for both programs
 HALF_WAY = LARGE_BYTES / 2 / (CONNECTIONS * sum(RATES))  # seconds, with every connection in use
-STALLING = {"the fastest": 0, "the third fastest": 2}
-LARGE_ROUNDS = 2
+STALLING = {"the fastest": 0, "the second": 1, "the third": 2}
 
 
 def unequal_mirrors(only):
@@ -134,16 +132,15 @@ def unequal_mirrors(only):
     Path("large.toml").write_text(f'[train]\nimages = "large.bin"\n[files]\n{pin}\n')
 
     for name, stalling in cases.items():
-        ours, aria2c = [], []
-        for _ in range(LARGE_ROUNDS):
-            with four_mirrors(data, stalling) as urls:
-                mirrors = " ".join(f"--mirror {url}" for url in urls)
-                ours.append(timing.once(f"mnistctl fetch large.toml --root out {mirrors}", limit=30))
-            with four_mirrors(data, stalling) as urls:
-                write_aria2c_list(urls, {"large.bin": digest})
-                aria2c.append(timing.once(f"{ARIA2C} -s{CONNECTIONS * len(RATES)}", limit=30))
+        # The mirrors' rates set these times, so one run of each will do.
+        with four_mirrors(data, stalling) as urls:
+            mirrors = " ".join(f"--mirror {url}" for url in urls)
+            ours = timing.once(f"mnistctl fetch large.toml --root out {mirrors}", limit=30)
+        with four_mirrors(data, stalling) as urls:
+            write_aria2c_list(urls, {"large.bin": digest})
+            aria2c = timing.once(f"{ARIA2C} -s{CONNECTIONS * len(RATES)}", limit=30)
         limit = HALF_WAY + LARGE_BYTES / 2 / (CONNECTIONS * (sum(RATES) - RATES[stalling]))
-        timing.row(name, timing.seconds(median(ours)), *beside(median(ours), median(aria2c)), f"{limit:.2f} s")
+        timing.row(name, timing.seconds(ours), *beside(ours, aria2c), f"{limit:.2f} s")
 
 
 @contextmanager
@@ -155,11 +152,6 @@ def four_mirrors(data, stalling):
     yield [f"{server.url}large/" for server in servers]
     for server in servers:
         server.stop()
-
-
-def median(runs):
-    failed = [run for run in runs if run.failure]
-    return failed[0] if failed else runs[0]._replace(seconds=statistics.median(run.seconds for run in runs))
 
 
 # bundle, beside the least that a Python command could do for the same result

@@ -49,9 +49,8 @@ def test_files_come_from_the_folder_of_the_dataset_file(cli, serve):
     "manner", [{}, {"ranges": "no"}, {"ranges": "no", "length": False}, {"encoding": "real"}], ids=str
 )
 def test_files_of_any_kind_come_from_its_mirrors(cli, serve, manner):
-    files = {name: data for name, data in FILES.items() if not manner.get("encoding") or name != "not-packed.gz"}
-    result = cli("fetch --json", describe(files, mirrors=[serve(lay("served", files), **manner).url]))
-    assert tree("root/acme") == files and result.json["faults"] == []
+    result = cli("fetch --json", describe(mirrors=[serve(lay("served", FILES), **manner).url]))
+    assert tree("root/acme") == FILES and result.json["faults"] == []
 
 
 @pytest.mark.parametrize("manner", [{}, {"ranges": "no"}], ids=str)
@@ -76,6 +75,13 @@ def test_a_named_mirror_replaces_its_own_but_a_standing_one_does_not(cli, serve,
     assert tree("root/acme") == FILES
     listed = cli("mirrors --probe --json", dataset).json["mirrors"]
     assert [(row["name"], row["right_bytes"]) for row in listed[1:]] == [(empty.url, None), (own.url, True)]
+
+
+def test_a_probe_prefers_a_dataset_that_can_arrive_in_time(cli, serve):
+    server = serve()
+    addresses = f'datasets.cifar-10 = "{server.url}"\ndatasets.mnist-sample = "{server.url}mnist-sample"'
+    lay(".", {"m.toml": f'[[mirror]]\nname = "lab"\n{addresses}'})
+    assert cli("mirrors cifar-10 mnist-sample --probe --json --mirrors-file m.toml").json["mirrors"][0]["right_bytes"]
 
 
 def test_the_pinned_archive_itself_is_a_mirror(cli):

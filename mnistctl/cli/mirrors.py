@@ -28,7 +28,7 @@ _VERDICTS: dict[bool | None, Cell] = {True: ("right", "green"), False: ("wrong",
 def command(console: Console, datasets: tuple[str, ...], probe: bool, **given: Any) -> int:
     """List the mirrors, in the order that fetch would use them.
 
-    A probe downloads the last two files of a mirror's first dataset to a scratch folder, for at most --timeout.
+    A probe downloads a file or two from each mirror to a scratch folder, for at most --timeout.
     """
     from .. import catalog
     from ..catalog.mirrors import PACKAGE, is_remote

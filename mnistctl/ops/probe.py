@@ -7,15 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from ..catalog import Dataset
+from ..catalog import Dataset, File
 from ..catalog.mirrors import Mirror, is_remote
 from ..download import Destination
 from ..download.engine import Download
 from ..download.faults import FaultKind
+from ..download.forms import expected_size
 from ..download.local import LocalMirror
 from ..events import Events
 
 SAMPLED_FILES = 2  # a dataset's last two files are usually its test split, which is the smallest
+QUICK_BYTES = 10_000_000  # a sample of this size can arrive whole within the timeout, and so be checked
 GRACE = 0.5  # seconds past the timeout, so that a silent mirror is reported as silent
 
 
@@ -34,10 +36,11 @@ def probe_all(mirrors: Sequence[Mirror], datasets: Sequence[Dataset], timeout: f
 
 
 def probe(mirror: Mirror, datasets: Sequence[Dataset], timeout: float) -> Probe:
-    """Fetch a sample of the mirror's first dataset into a scratch folder, for at most `timeout` seconds."""
-    dataset = next(dataset for dataset in datasets if dataset.name in mirror.addresses)
-    address = mirror.addresses[dataset.name]
-    files = [file for file in dataset.select() if file.size != 0][-SAMPLED_FILES:]
+    """Fetch a sample of what the mirror has into a scratch folder, for at most `timeout` seconds."""
+    files = _sample([dataset for dataset in datasets if dataset.name in mirror.addresses])
+    if not files:
+        return Probe(answers=False, right_bytes=None, latency=None, speed=None, problem="every pinned file is empty")
+    address = mirror.addresses[files[0].dataset]
 
     began = time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
@@ -73,3 +76,11 @@ def probe(mirror: Mirror, datasets: Sequence[Dataset], timeout: float) -> Probe:
         speed=received / seconds if received else None,
         problem=problem,
     )
+
+
+def _sample(datasets: Sequence[Dataset]) -> list[File]:
+    """The last files of the first dataset in which they are small, or else of the first dataset."""
+    not_empty = ([file for file in dataset.select() if file.size != 0] for dataset in datasets)
+    samples = [files[-SAMPLED_FILES:] for files in not_empty]
+    quick = [files for files in samples if sum(map(expected_size, files)) <= QUICK_BYTES]
+    return (quick or samples)[0]

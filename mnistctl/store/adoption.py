@@ -2,20 +2,26 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from .. import catalog
+from .. import catalog, limits
 from ..catalog import File
 from ..errors import DataError, Kind
 from ..events import Events
 from ..files import diagnose, packing
 from ..files.entry import Entry
+from ..threads import ReadAhead
 from .contents import State, check_inside, copies, find, is_worthless
 
 # Hidden, so that reading the dataset's folder passes over it. No pinned name starts with a dot.
 SET_ASIDE = ".set-aside"
+
+# A file of this size is hashed in one thread while another writes it, and is flushed to the disk before it is named.
+# For thousands of pictures, both would take longer than fetching them. If a power cut spoils one, the hash that
+# every use begins with finds that out.
+LARGE_BYTES = 1 << 20
 
 
 def adopt(root: Path, file: File, entry: Entry, events: Events, force: bool = False) -> Path:
@@ -50,8 +56,10 @@ def _copy_pinned_layer(entry: Entry, path: Path, file: File) -> str:
         return names[digests[-1]]
 
     with suppress(DataError):  # damaged compression is one more way to be the wrong bytes
-        layers = packing.head(entry)[1]
-        for depth in range(1, len(layers) + 1):
+        for depth in range(1, limits.LAYERS + 1):
+            with packing.unpacked(entry, depth) as (_, layers):
+                if len(layers) < depth:
+                    break
             digests.append(_copy(packing.content(entry, depth), path, file))
             if digests[-1] in names:
                 return names[digests[-1]]
@@ -62,14 +70,22 @@ def _copy(pieces: Iterable[bytes], path: Path, file: File) -> str:
     """Write the pieces to `path`, and return their SHA-256. Stops once they are too long to be `file`."""
     longest = max(file.size or 0, 2 * file.unpacked_size + 4096)
     digest = hashlib.sha256()
-    with open(path, "wb") as stream:
+
+    def hashed() -> Iterator[bytes]:
+        length = 0
         for piece in pieces:
-            stream.write(piece)
             digest.update(piece)
-            if stream.tell() > longest:
-                break
-        stream.flush()
-        os.fsync(stream.fileno())
+            yield piece
+            length += len(piece)
+            if length > longest:
+                return
+
+    is_large = file.unpacked_size >= LARGE_BYTES
+    with open(path, "wb") as stream:
+        stream.writelines(ReadAhead(hashed(), depth=4) if is_large else hashed())
+        if is_large:
+            stream.flush()
+            os.fsync(stream.fileno())
     return digest.hexdigest()
 
 
