@@ -103,9 +103,7 @@ def read_idx(path: StrPath, *, mmap: bool = False) -> Array:
     entry = Entry.of(path)
     header = idx_format.header(entry)
     if not mmap or not header.body.size:
-        [part] = idx_format.read(entry)
-        part.start()
-        return part.rows.read().reshape(header.shape)
+        return idx_format.read_array(entry)
     _, compression = packing.head(entry)
     if compression:
         raise UsageError(f"{entry.name}: a compressed file cannot be mapped", "unpack it, or leave out mmap")

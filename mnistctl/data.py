@@ -31,6 +31,16 @@ def rows_per_block(item_bytes: int) -> int:
     return max(1, BLOCK_BYTES // max(1, item_bytes))
 
 
+def dtype_name(dtype: Any) -> str:
+    """A type as `Rows` gives it: `uint8` for numbers, and `<U5` or `|S5` for words."""
+    return str(dtype.name if dtype.kind in "biuf" else dtype.str)
+
+
+def storable_text(text: str) -> str:
+    """Text that any format can hold. A NUL, or a byte of a file's name that is not UTF-8, is spelled out."""
+    return text.encode("utf-8", "backslashreplace").decode().replace("\0", "\\x00")
+
+
 @dataclass(frozen=True)
 class Rows:
     """An array that is read a block of items at a time, as often as needed.
@@ -56,7 +66,7 @@ class Rows:
             for start in range(0, len(array), step):
                 yield np.ascontiguousarray(array[start : start + step], dtype)
 
-        return cls(tuple(array.shape), dtype.name if dtype.kind in "biuf" else dtype.str, blocks)
+        return cls(tuple(array.shape), dtype_name(dtype), blocks)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -67,6 +77,10 @@ class Rows:
     @property
     def item(self) -> tuple[int, ...]:
         return self.shape[1:]
+
+    @property
+    def holds_words(self) -> bool:
+        return self.dtype[1] in "SU"
 
     @property
     def item_bytes(self) -> int:
@@ -203,16 +217,18 @@ class Data:
     splits: tuple[Split, ...]
     dataset: Dataset | None = None  # whose labels these are; so are the images, if they are `checked`
     class_names: dict[int, str] = field(default_factory=dict)
-    sideways: Dataset | None = None  # the EMNIST variant, if its images were left transposed
-    standardised: tuple[float, float] | None = None  # the mean and std that were applied
+    left_as_stored: Dataset | None = None  # the dataset, if its images were not turned upright
+    labels_were_words: bool = False  # then `class_names` has the words
     paths: frozenset[str] = frozenset()  # the files behind it, which no output may replace
+    whole: tuple[Split, ...] = ()  # every split as it was read, also those that were not asked for
 
     def arrays(self) -> list[tuple[str, Rows]]:
         return [array for split in self.splits for array in split.arrays()]
 
     def label_count(self) -> int:
         """How many label values there are, counting from 0 and including unused ones."""
-        seen = [int(s.classes.max()) for s in self.splits if s.classes is not None and s.count]
+        splits = (*self.splits, *self.whole)
+        seen = [int(split.classes.max()) for split in splits if split.classes is not None and split.count]
         highest = max([*seen, *self.class_names], default=-1)
         if highest > limits.LABEL:
             raise limits.exceeded(self.source, f"it has the label {highest:,}", limits.LABEL)

@@ -8,17 +8,19 @@ header's word: data is read a bounded block at a time. Headers need no NumPy.
 from __future__ import annotations
 
 import math
+import re
 import struct
 from collections.abc import Iterable, Iterator
 from typing import IO, NamedTuple
 
 from . import limits
 from .data import BLOCK_BYTES, Array, Rows, raw, rows_per_block
-from .errors import DataError, UsageError
+from .errors import DataError, Kind, UsageError
 
 TYPES = {0x08: "uint8", 0x09: "int8", 0x0B: "int16", 0x0C: "int32", 0x0D: "float32", 0x0E: "float64"}
 _CODES = {name: code for code, name in TYPES.items()}
 _WIDTHS = dict(zip(TYPES.values(), (1, 1, 2, 4, 4, 8), strict=True))
+MAGIC = rb"(?s)\0\0[\x08\x09\x0b-\x0e].|.[\x08\x09\x0b-\x0e]\0\0"  # also when written in the wrong byte order
 AGAIN = "fetch or copy it again"
 _SWAP = "write it again in big-endian order, as mnistctl.write_idx does"
 
@@ -59,7 +61,7 @@ class Body(NamedTuple):
         pictures = len(self.shape) > 2
         if found < self.size:
             whole = f"{found // self.item_bytes:,} of {self.shape[0]:,} {'images' if pictures else 'items'}"
-            raise DataError(f"{name}: cut short: {whole} are whole", AGAIN)
+            raise DataError(f"{name}: cut short: {whole} are whole", AGAIN, Kind.CUT_SHORT)
         if found <= 8 * self.size and found % self.size == 0:
             cause = "are channels missing from the header" if pictures else "is the header's type wrong"
             raise DataError(
@@ -91,7 +93,7 @@ class Header(NamedTuple):
 
 def looks_like(head: bytes) -> bool:
     """Whether these first bytes are IDX, even if written in the wrong byte order."""
-    return len(head) >= 4 and (_is_magic(head[:4]) or _is_magic(head[3::-1]))
+    return bool(re.match(MAGIC, head))
 
 
 def _is_magic(magic: bytes) -> bool:
@@ -106,7 +108,7 @@ def read_header(stream: IO[bytes], name: str) -> Header:
         raise DataError(f"{name}: written little-endian, but IDX is big-endian", _SWAP)
     sizes = stream.read(4 * magic[3])
     if len(sizes) < 4 * magic[3]:
-        raise DataError(f"{name}: cut short inside its header", AGAIN)
+        raise DataError(f"{name}: cut short inside its header", AGAIN, Kind.CUT_SHORT)
     header = Header(TYPES[magic[2]], struct.unpack(f">{magic[3]}I", sizes))
     swapped = struct.unpack(f"<{magic[3]}I", sizes)
     if swapped and max(header.shape) > limits.ITEMS and max(swapped) < 1 << 20:

@@ -33,7 +33,7 @@ class Binding(NamedTuple):
 
 def within(address: str, path: str) -> bool:
     """Whether an address is the file or folder `path`, or something inside it."""
-    return address == path or address.startswith((f"{path}:", f"{path}/"))
+    return address == path or address.startswith((f"{path}:", f"{path}/", f"{path}\\"))
 
 
 def valid_axes(axes: str) -> bool:

@@ -13,6 +13,7 @@ ARCHIVE_MEMBERS = 250_000
 SPOOL_BYTES = 32 << 30  # of a stream that has to be copied to disk before it can be read
 REMOTE_ZIP_BYTES = 2 << 30
 TEXT_FILE_BYTES = 32 << 20  # a mirrors file or a checksum file
+IN_MEMORY_BYTES = 2 << 30  # of a pickle or a MATLAB file, which cannot be read in pieces
 LABEL = 65_535
 
 

@@ -27,7 +27,9 @@ settings.load_profile("quick")
 def isolated(tmp_path, monkeypatch):
     """Each test has its own folder, home and root, and its child processes have the socket guard."""
     for name in list(os.environ):
-        if name.upper().endswith(("_PROXY", "_CA_BUNDLE")) or name.startswith(("MNISTCTL", "KERAS", "XDG", "SSL_")):
+        if name.upper().endswith(("_PROXY", "_CA_BUNDLE")) or name.startswith(
+            ("MNISTCTL", "KERAS", "XDG", "SSL_", "HF_", "TFDS_", "SCIKIT_LEARN_")
+        ):
             monkeypatch.delenv(name)
     for name in ("NO_COLOR", "NETRC", "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED"):
         monkeypatch.delenv(name, raising=False)

@@ -155,7 +155,6 @@ def test_class_names_survive_hdf5_and_parquet(cli):
         ("-f csv -o out.npz", "says npz"),
         ("-o out.csv", "--split"),
         ("--split test -o out.npy", "one array"),
-        ("-f hdf5 -o -", "pipe"),
         ("-f png -o -", "pipe"),
         ("-f png --one-hot -o out", "one class an image"),
         ("-f parquet --scale unit -o out", "8-bit"),

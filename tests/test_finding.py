@@ -44,7 +44,7 @@ def test_short_names_are_known_and_unknown_ones_are_named(cli, converted):
     np.savez("a.npz", Xtr=X, Ytr=Y, teX=X, test_t=Y)
     assert converted("a.npz").keys() == {"x_train", "y_train", "x_test", "y_test"}
     np.savez("b.npz", images=X, ziffern=Y)
-    assert "warning: passed over b.npz:ziffern" in cli("stats b.npz").err
+    assert "b.npz:ziffern could be the data labels" in cli("stats b.npz", code=1).err
 
 
 def test_a_class_may_be_called_train(converted):
@@ -86,26 +86,28 @@ def test_pictures_supply_a_split_that_the_files_lack(converted, options):
     same(converted(f"{lay('d', {'train.csv': LABELLED})} {options}")["x_test"], X)
 
 
-def test_pictures_that_are_not_needed_are_mentioned_and_figures_are_not(cli):
+def test_figures_are_not_mentioned_and_nor_are_pictures_that_repeat_a_table(cli):
     os.makedirs(lay("d", {"train.csv": LABELLED}) + "/test")
     Image.fromarray(X[0]).save("d/test/loss.png")
-    result = cli("stats d --json")
-    assert list(result.json["splits"]) == ["train"] and "picture" not in result.err
     pictures("d/train")
-    assert "passed over 21 picture(s)" in cli("stats d").err
+    result = cli("stats d --json -q")
+    assert list(result.json["splits"]) == ["train"] and not result.err
 
 
-@pytest.mark.parametrize(("name", "code"), [("labels.csv", 1), ("metadata.csv", 0)])
-def test_a_list_of_pictures_is_never_paired_by_position(cli, name, code):
+@pytest.mark.parametrize("name", ["labels.csv", "metadata.csv"])
+def test_a_list_of_pictures_is_never_paired_by_position(converted, name):
     pictures("d/images", "{index}.png")
     lay("d", {name: table(["file", "label"], [f"{i}.png" for i in range(20)][::-1], Y[::-1])})
-    assert "named for its class" in cli("stats d", code=code).err
+    found = converted("d")
+    same(found["x_data"], X)
+    same(found["y_data"], Y)
 
 
 def test_two_folders_of_pictures_for_one_split_are_not_merged(cli, converted):
     pictures("d/trainingSet/trainingSet")
     same(converted("d")["x_train"], X)
     pictures("d/trainingSample/trainingSample")
+    os.remove("d/trainingSample/trainingSample/7/0.png")
     said = cli("stats d", code=1).err
     assert "trainingSet" in said and "trainingSample" in said
 
@@ -126,10 +128,11 @@ def test_images_under_any_name_go_with_their_labels(converted):
 def test_an_array_with_its_labels_joined_on(cli, source, end, joined):
     np.save("train.npy", joined)
     pq.write_table(pa.table({str(i): column for i, column in enumerate(joined.T)}), "train.parquet")
-    assert "--label-column" in cli(f"stats {source}").err
-    images, labels = mnistctl.load(source, label_column=end)
-    same(images, X)
-    assert labels.tolist() == Y.tolist()
+    for options in ({}, {"label_column": end}):
+        images, labels = mnistctl.load(source, **options)
+        same(images, X)
+        assert labels.tolist() == Y.tolist()
+    assert "its values look like labels" in cli(f"stats {source}").err
 
 
 @pytest.mark.parametrize("header", [range(10), np.eye(10, dtype=int)[Y[0]]], ids=["header", "none"])
@@ -139,8 +142,8 @@ def test_one_hot_labels_in_a_file_of_their_own(converted, header):
 
 
 def test_data_in_a_form_that_is_not_read_is_named(cli):
-    assert "test.pkl" in cli("stats", lay("d", {"train.csv": LABELLED, "test.pkl": b"\x80\4" + bytes(9)})).err
-    assert "MATLAB" in cli("stats", lay("e", {"mnist.mat": b"MATLAB 5.0\0"}), code=1).err
+    lay("d", {"train.csv": LABELLED, "test.tfrecord": b"\x80\0" + bytes(9)})
+    assert "test.tfrecord: a TFRecord file" in cli("stats d -q").err
 
 
 def test_an_npz_beside_other_data_is_read_only_if_it_names_images_or_labels(converted):

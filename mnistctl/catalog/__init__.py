@@ -5,6 +5,7 @@ add a tenth to the time of the quick commands.
 """
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -112,3 +113,17 @@ def files() -> Iterator[File]:
 def by_hash(sha256: str | None) -> File | None:
     """The official file with these bytes, packed or unpacked."""
     return next((file for file in files() if sha256 and sha256 in file.names.values()), None)
+
+
+def namesake(file_name: str) -> Dataset | None:
+    """The dataset that a file is named after, if that dataset's files need more than plain reading.
+
+    Copies of such files, and tables made of them, keep its name and its quirks: emnist-digits-test.csv.
+    """
+    plain = schema.unpacked_name(file_name.lower())
+    for dataset in listed():
+        if dataset.is_idx and any(binding.axes or binding.column for binding in dataset.bindings.values()):
+            is_official = any(plain == file.unpacked_name for file in dataset.files)
+            if is_official or re.match(rf"{dataset.name}-(train|val|test)(-images|-labels|( \(\d+\))?\.csv)", plain):
+                return dataset
+    return None

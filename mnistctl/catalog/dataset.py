@@ -38,16 +38,12 @@ class File(NamedTuple):
     def path(self) -> str:
         return f"{self.dataset}/{self.name}"
 
+    def is_needed_for(self, splits: Collection[str]) -> bool:
+        """A file that no binding names, such as a picture in a list, may be needed for any split."""
+        return not self.slots or any(slot.split in splits for slot in self.slots)
+
     def __str__(self) -> str:
         return f"{self.dataset}'s {self.slots[0] if len(self.slots) == 1 else self.name}"
-
-    @property
-    def split(self) -> str:
-        return self.slots[0].split
-
-    @property
-    def role(self) -> str:
-        return self.slots[0].role
 
 
 class Dataset(NamedTuple):
@@ -66,8 +62,14 @@ class Dataset(NamedTuple):
     loaders: Mapping[str, Mapping[str, Any]] = {}  # by framework: what its module in export/ needs to know
 
     @property
-    def transposed(self) -> bool:
-        return any(binding.axes == "nwh" for binding in self.bindings.values())
+    def is_idx(self) -> bool:
+        """Whether it is built in, and published as an IDX file for each slot."""
+        return not self.origin and all("-idx" in file.name for file in self.files)
+
+    @property
+    def turns_images(self) -> bool:
+        """Whether its images are stored with their axes in an unusual order."""
+        return any(binding.axes for binding in self.bindings.values())
 
     @property
     def argument(self) -> str:
@@ -93,4 +95,4 @@ class Dataset(NamedTuple):
             )
         if not splits:
             return list(self.files)
-        return [file for file in self.files if any(slot.split in splits for slot in file.slots)]
+        return [file for file in self.files if file.is_needed_for(splits)]

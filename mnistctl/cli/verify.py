@@ -1,12 +1,18 @@
+from __future__ import annotations
+
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from . import options
 from .console import Cell, Console, size
 
+if TYPE_CHECKING:
+    from ..ops.verify.report import Checked, Report, Standard
+
 STYLES = {"ok": "green", "repacked": "green", "unknown": "yellow", "missing": "red", "corrupt": "red"}
+MOST_ROWS = 24  # past this, as for a dataset of pictures, only the files with a problem are listed
 
 
 @options.command(
@@ -26,9 +32,8 @@ def command(console: Console, sources: tuple[str, ...], splits: list[str], **giv
     """Check that data is exactly a known dataset, and all of it.
 
     Checks SHA-256, size, magic number, shape, label range and counts. It never downloads or writes.
-    SOURCE is a dataset's name (mnist by default), a folder, files, an archive, or -.
+    SOURCE is a dataset's name (mnist by default), a dataset file, a folder, files, an archive, or -.
     """
-    from dataclasses import asdict
     from pathlib import Path
 
     from .. import catalog, store
@@ -41,24 +46,44 @@ def command(console: Console, sources: tuple[str, ...], splits: list[str], **giv
     report = verify(sources, store.root(given["root"]), standard, options.reading(given, console))
     errors = report.errors
     if console.json:
-        problems, files = [error.message for error in errors], list(map(asdict, report.files))
+        problems, files = [error.message for error in errors], list(map(vars, report.files))
         console.emit({"ok": not errors, "sources": report.sources, "problems": problems, "files": files})
     elif console.verbosity >= 0:
-        # The last line names the place, so the rows need not repeat it.
-        place = report.sources[0].rstrip(os.sep) if len(report.sources) == 1 else ""
-        rows: list[list[Cell]] = [
-            [
-                (file.status, STYLES[file.status]),
-                (file.name[len(place) + 1 :] if place and file.name.startswith(place) else "") or file.name,
-                size(file.size) if file.size is not None else "",
-                "x".join(map(str, file.shape or ())),
-                (file.sha256 or "")[:8],
-            ]
-            for file in report.files
-        ]
-        console.table(["status", "file", ">size", ">shape", "sha256"], rows)
-        names = ", ".join(map(report.extent, dict.fromkeys(file.dataset for file in report.files if file.dataset)))
-        verdict = "as listed" if sums else "well formed" if standard.structure_only else f"official {names}"
-        console.line(f"{', '.join(report.sources)}: {'FAILED' if errors else verdict}")
+        _print_report(report, "FAILED" if errors else _verdict(report, standard), console)
     console.complain(errors)
     return 1 if errors else 0
+
+
+def _verdict(report: Report, standard: Standard) -> str:
+    if standard.sums:
+        return "as listed"
+    if standard.structure_only:
+        return "well formed"
+    is_own = any(official.dataset.origin for official in report.proved)
+    return f"{report.extent()}, as pinned" if is_own else f"official {report.extent()}"
+
+
+def _print_report(report: Report, verdict: str, console: Console) -> None:
+    files = report.files
+    if len(files) > MOST_ROWS and not console.verbosity:
+        files = [file for file in files if file.problem][:MOST_ROWS]
+    # The last line names the place, so the rows need not repeat it.
+    place = report.sources[0].rstrip(os.sep) if len(report.sources) == 1 else ""
+    if files:
+        console.table(["status", "file", ">size", ">shape", "sha256"], [_row(file, place) for file in files])
+    if hidden := len(report.files) - len(files):
+        console.line(f"{hidden:,} more files were checked; -v lists them")
+    for how in dict.fromkeys(file.how for file in report.files if file.how):
+        console.line(f"This is {how}.")
+    console.line(f"{', '.join(report.sources)}: {verdict}")
+
+
+def _row(file: Checked, place: str) -> list[Cell]:
+    is_below = place and file.name.startswith((place + os.sep, f"{place}:"))
+    return [
+        (file.status, STYLES[file.status]),
+        file.name[len(place) + 1 :] if is_below else file.name,
+        "" if file.size is None else size(file.size),
+        "x".join(map(str, file.shape or ())),
+        (file.sha256 or "")[:8],
+    ]

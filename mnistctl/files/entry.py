@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from .. import limits
 from ..data import BLOCK_BYTES
-from ..errors import DataError
+from ..errors import DataError, Kind
 
 Bytes = bytes | memoryview
 
@@ -53,6 +53,7 @@ def _open(path: str) -> IO[bytes]:
             raise DataError(
                 f"{path}: a dangling link: its target, {os.readlink(path)}, is not there",
                 "restore the target (git annex get, dvc pull), or replace the link with the file",
+                Kind.UNREADABLE,
             ) from None
         raise
 

@@ -6,19 +6,18 @@ from contextlib import ExitStack, contextmanager
 from typing import IO, Any, cast
 
 from .. import limits
-from ..errors import DataError
+from ..errors import DataError, Kind
 from ..idx import AGAIN
 from .entry import Bytes, Entry, Shared, chunks
 
 HEAD_BYTES = 4096
-# isal's level 2 is over ten times as fast as zlib's default, for files 7% larger.
-LEVEL = 2
+_GZIP_WBITS = 31
 
 
 def _gzip(stream: IO[bytes]) -> Any:
-    from isal import igzip
+    from . import deflate
 
-    return igzip.IGzipFile(fileobj=stream, mode="rb")  # type: ignore[no-untyped-call]
+    return deflate.GzipFile(fileobj=stream, mode="rb")
 
 
 def _xz(stream: IO[bytes]) -> Any:
@@ -63,7 +62,9 @@ class Inflating(io.BufferedIOBase):
         except (DataError, MemoryError):
             raise
         except EOFError:
-            raise DataError(f"{self._name}: cut short: its compressed data ends too early", AGAIN) from None
+            raise DataError(
+                f"{self._name}: cut short: its compressed data ends too early", AGAIN, Kind.CUT_SHORT
+            ) from None
         except Exception as error:
             if getattr(error, "errno", None):
                 raise
@@ -111,9 +112,9 @@ def seekable(entry: Entry) -> Entry:
 
 def gzipped(pieces: Iterable[Bytes]) -> Iterator[bytes]:
     """A gzip stream with no name and no date in it, so that equal input gives equal bytes."""
-    from isal import isal_zlib
+    from . import deflate
 
-    deflater = isal_zlib.compressobj(LEVEL, wbits=31)
+    deflater = deflate.zlib.compressobj(deflate.LEVEL, wbits=_GZIP_WBITS)
     for piece in pieces:
         yield deflater.compress(piece)
     yield deflater.flush()

@@ -1,17 +1,24 @@
-"""The files in a folder, a zip or a tar. Nothing is extracted, so a member's path is only text."""
+"""The files in a folder, a zip or a tar. Nothing is extracted, so a member's path is only text.
+
+Whatever cannot be read, such as a folder without permission, is listed too: opening its entry says why.
+"""
 
 import os
+import posixpath
 import re
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import IO, Any, cast
+from typing import IO, TYPE_CHECKING, cast
 
 from .. import limits
-from ..errors import DataError, UsageError
+from ..errors import DataError, Kind, UsageError
 from ..idx import AGAIN
 from . import diagnose, packing
 from .entry import Entry, Shared, chunks
+
+if TYPE_CHECKING:
+    import tarfile
 
 # Hidden files, what operating systems leave behind, and downloads that have not finished.
 _LITTER = re.compile(
@@ -19,6 +26,12 @@ _LITTER = re.compile(
     r"|(Thumbs\.db|desktop\.ini|Zone\.Identifier|\.(part|crdownload|tmp|aria2|lock))$",
     re.I,
 )
+_TAR_BLOCK = 512
+_ZIP_TAIL = 66_000  # bytes at the end of a zip that hold its end records, whatever its comment
+
+
+def is_litter(path: str) -> bool:
+    return bool(_LITTER.search(path))
 
 
 def given(place: str) -> Entry:
@@ -33,36 +46,65 @@ def given(place: str) -> Entry:
     return Entry.of(place)
 
 
-def folder(path: str, inner: str = "", seen: set[str] | None = None) -> Iterator[Entry]:
-    seen = set() if seen is None else seen
-    if os.path.realpath(path) in seen:  # links can make a loop
-        return
-    seen.add(os.path.realpath(path))
+def _unopenable(name: str, inner: str, why: str, hint: str = "", kind: str = Kind.NOT_DATA) -> Entry:
+    def refuse() -> IO[bytes]:
+        raise DataError(f"{name}: {why}", hint, kind)
+
+    return Entry(name, inner, 0, refuse)
+
+
+def folder(path: str, inner: str = "", litter: list[str] | None = None, above: tuple[str, ...] = ()) -> Iterator[Entry]:
+    """The files under a folder, by name. The paths of litter are added to `litter` instead."""
+    above = (*above, os.path.realpath(path))
     with os.scandir(path) as listing:
-        items = sorted((item for item in listing if not _LITTER.search(item.name)), key=lambda item: item.name)
-    for item in items:
-        if item.is_file(follow_symlinks=False) or os.path.isfile(item) or not os.path.exists(item):
-            yield Entry.of(item, inner + item.name)
-        elif item.is_dir() and os.access(item, os.R_OK | os.X_OK):
-            yield from folder(item.path, f"{inner}{item.name}/", seen)
+        children = sorted(listing, key=lambda child: child.name)
+    for child in children:
+        own = inner + child.name
+        if is_litter(child.name):
+            if litter is not None:
+                litter.append(child.path)
+        elif child.is_file(follow_symlinks=False) or os.path.isfile(child) or not os.path.exists(child):
+            yield Entry.of(child, own)
+        elif not child.is_dir():
+            yield _unopenable(child.path, own, "a pipe or a device")
+        elif child.is_symlink() and any(_contains(os.path.realpath(child), parent) for parent in above):
+            yield _unopenable(child.path, own, "a link to a folder that it lies in")
+        elif os.access(child, os.R_OK | os.X_OK):
+            yield from folder(child.path, f"{own}/", litter, above)
+        else:
+            why = "no permission to open this folder"
+            yield _unopenable(child.path, own, why, "check its permissions", Kind.UNREADABLE)
+
+
+def _contains(outer: str, path: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(outer, ""))
+
+
+def is_archive(head: bytes) -> bool:
+    return _is_tar(head) or head.startswith((b"PK\3\4", b"PK\5\6"))
+
+
+def _is_tar(head: bytes) -> bool:
+    return head[257:262] == b"ustar"
 
 
 def archive(entry: Entry) -> Iterator[Entry]:
     """The members of a zip or a tar. A damaged one yields those that it can, then raises."""
     head, layers = packing.head(entry)
-    kind = diagnose.kind(head)
-    if kind not in diagnose.ARCHIVES:
-        if kind:
-            raise DataError(f"{entry.name}: a single {kind} file, not an archive", "give its folder")
-        raise diagnose.not_data(entry.name, head, layers)
+    if not is_archive(head):
+        error = diagnose.not_data(entry.name, head, layers)
+        if error.kind == Kind.UNRECOGNISED:
+            raise DataError(f"{entry.name}: a single file, not an archive", "give its folder", error.kind)
+        raise error
     entry = packing.seekable(entry)
-    members = _zip if kind == "zip" else _tar
+    members = _tar if _is_tar(head) else _zip
     for member in members(entry, Shared(entry.open())):
-        if not _LITTER.search(member.inner):
+        if not is_litter(member.inner.removeprefix(entry.inner)):
             yield member
 
 
 def _names(entry: Entry, member: str) -> tuple[str, str]:
+    """A member's name for messages, and its path within the source."""
     member = member.replace("\\", "/").removeprefix("./")
     return f"{entry.name}:{member}", f"{entry.inner}/{member}"
 
@@ -74,58 +116,68 @@ def _too_many(entry: Entry) -> DataError:
 def unzipping(open_member: Callable[[], IO[bytes]], name: str) -> IO[bytes]:
     import zipfile
 
+    from . import fastzip
+
     try:
-        return cast(IO[bytes], packing.Inflating(_with_isal(open_member()), name))
+        member = open_member()
     except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
-        cause = "it needs a password" if "password" in str(error) else str(error)
-        raise DataError(f"{name}: cannot be unzipped: {cause}", f"unzip it yourself, or {AGAIN}") from None
-
-
-def _with_isal(member: Any) -> Any:
-    # zipfile has no hook for a faster inflater. If it renames this, only speed is lost.
-    if type(getattr(member, "_decompressor", None)).__module__ == "zlib":
-        from isal import isal_zlib
-
-        member._decompressor = isal_zlib.decompressobj(-15)
-    return member
+        raise DataError(f"{name}: cannot be unzipped: {error}", f"unzip it yourself, or {AGAIN}") from None
+    fastzip.inflate_fast(member)
+    return cast(IO[bytes], packing.Inflating(member, name))
 
 
 def _zip(entry: Entry, shared: Shared) -> Iterator[Entry]:
     import zipfile
 
     # zipfile reads the whole directory at once, so take the count from the zip64 end record first.
-    _, zip64, record = shared.read(max(0, entry.size - 66_000), 66_000).rpartition(b"PK\6\6\x2c\0\0\0")
-    if zip64 and int.from_bytes(record[24:32], "little") > limits.ARCHIVE_MEMBERS:
+    tail = shared.read(max(0, entry.size - _ZIP_TAIL), _ZIP_TAIL)
+    _, is_zip64, record = tail.rpartition(b"PK\6\6\x2c\0\0\0")
+    if is_zip64 and int.from_bytes(record[24:32], "little") > limits.ARCHIVE_MEMBERS:
         raise _too_many(entry)
     try:
         opened = zipfile.ZipFile(shared.entry("", "").open())
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        raise DataError(f"{entry.name}: a zip that is cut short or damaged", AGAIN) from None
-    if "xl/workbook.xml" in opened.NameToInfo:
-        raise DataError(f"{entry.name}: an Excel workbook", "save it as CSV")
+        raise DataError(f"{entry.name}: a zip that is cut short or damaged", AGAIN, Kind.CUT_SHORT) from None
     for info in opened.infolist():
-        if not info.filename.endswith(("/", "\\")):
-            name, inner = _names(entry, info.filename)
+        name, inner = _names(entry, info.filename)
+        is_encrypted = info.flag_bits & 1
+        if is_encrypted:
+            yield _unopenable(name, inner, "it needs a password", "unzip it yourself", Kind.UNREADABLE)
+        elif not name.endswith("/"):
             yield Entry(name, inner, info.file_size, partial(unzipping, partial(opened.open, info), name))
 
 
 def _tar(entry: Entry, shared: Shared) -> Iterator[Entry]:
     import tarfile
 
+    members: dict[str, tarfile.TarInfo] = {}
     last, end = "its start", 0
     try:
         with entry.open() as stream, tarfile.open(fileobj=stream, mode="r:") as opened:
             for count, info in enumerate(opened):
                 if count == limits.ARCHIVE_MEMBERS:
                     raise _too_many(entry)
+                members[posixpath.normpath(info.name)] = info
                 last, end = info.name, opened.offset
-                if info.islnk():  # tar stores a second name for one file as a link to the first
-                    info = opened.getmember(info.linkname)
-                if info.isfile():
-                    size = min(info.size, entry.size - info.offset_data)
-                    yield shared.entry(*_names(entry, last), info.offset_data, size)
-    except (tarfile.TarError, KeyError, ValueError):
+    except (tarfile.TarError, ValueError):
         pass
+    for info in members.values():
+        name, inner = _names(entry, info.name)
+        target = _link_target(info, members)
+        if target is None or target.sparse is not None:
+            why = "a link or a sparse file, whose bytes this tar does not hold in full"
+            yield _unopenable(name, inner, why, "unpack the tar, and give its folder", Kind.UNREADABLE)
+        elif target.isfile():
+            yield shared.entry(name, inner, target.offset_data, min(target.size, entry.size - target.offset_data))
     # tarfile takes a damaged header for the end of the archive; the true end is a block of zeros.
-    if shared.read(end, 512) != bytes(512):
-        raise DataError(f"{entry.name}: a tar that is cut short or damaged at or after {last}", AGAIN)
+    if shared.read(end, _TAR_BLOCK) != bytes(_TAR_BLOCK):
+        raise DataError(f"{entry.name}: a tar that is cut short or damaged at or after {last}", AGAIN, Kind.CUT_SHORT)
+
+
+def _link_target(info: "tarfile.TarInfo", members: "dict[str, tarfile.TarInfo]") -> "tarfile.TarInfo | None":
+    """The member itself, or the file that it links to, if that is in the tar."""
+    if not (info.islnk() or info.issym()):
+        return info
+    start = posixpath.dirname(info.name) if info.issym() else ""
+    target = members.get(posixpath.normpath(posixpath.join(start, info.linkname)))
+    return target if target and target.isfile() else None

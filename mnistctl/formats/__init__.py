@@ -1,115 +1,81 @@
-"""One module a format, imported on demand.
+"""The table of formats. Each has a module of the same name, which is imported on demand.
 
-Each has `read(entry, reading) -> list[Part]` and `write(data, writing)`. An npz is read
-as the zip of npy files that it is, and a tree of images is read from all its entries at once.
+`read(entry, options)` lists all that a file holds, as `contents` describes it; it assigns no roles and
+drops nothing. A format that is written also has `write(data, options)`. An npz is read as the zip of
+npy files that it is, and pictures are read many at a time, by `picture`.
 """
 
 from __future__ import annotations
 
 import importlib
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from types import ModuleType
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO, NamedTuple
 
-from ..data import Data, Rows, Split
-from ..errors import DataError, UsageError
-from ..events import Events
-from ..files.entry import Entry
+from ..data import Data, Split
+from ..errors import UsageError
+from ..idx import MAGIC as IDX_MAGIC
+from .options import ReadOptions, WriteOptions
 
-if TYPE_CHECKING:
-    from ..files.output import Output
+__all__ = ["ReadOptions", "WriteOptions"]
 
 
 class Format(NamedTuple):
+    start: bytes | None = None  # a pattern for the first bytes of a file that this module reads
+    extensions: tuple[str, ...] = ()  # its usual ones: a file so named is meant as data, even if damaged
+    writable: bool = False
     suffixes: tuple[str, ...] = ()  # of an `-o` that selects it
     pictures: bool = False  # it stores encoded pictures with a class each, not arrays
 
 
+_BLANK_OR_COMMENT = rb"(\xef\xbb\xbf)?(\s|[%#][^\n]*+)*+"
+_PICTURE_EXTENSIONS = ("png", "jpg", "jpeg", "jfif", "bmp", "gif", "tif", "tiff", "pgm", "pbm", "ppm", "webp")
+
 FORMATS = {
-    "npz": Format((".npz",)),
-    "hdf5": Format((".h5", ".hdf5")),
-    "npy": Format((".npy",)),
-    "csv": Format((".csv", ".csv.gz")),
-    "idx": Format(),
-    "parquet": Format((".parquet",), pictures=True),
-    "png": Format(pictures=True),
+    "npz": Format(extensions=("npz",), writable=True, suffixes=(".npz",)),
+    "hdf5": Format(rb"\x89HDF\r\n\x1a\n", ("h5", "hdf5", "hdf"), writable=True, suffixes=(".h5", ".hdf5")),
+    "npy": Format(rb"\x93NUMPY", ("npy",), writable=True, suffixes=(".npy",)),
+    # Text has no magic number, so the reader of CSV gets whatever text no other format takes.
+    "csv": Format(extensions=("csv", "tsv"), writable=True, suffixes=(".csv", ".csv.gz")),
+    "idx": Format(IDX_MAGIC, ("idx", "ubyte"), writable=True),
+    "parquet": Format(rb"PAR1", ("parquet",), writable=True, suffixes=(".parquet",), pictures=True),
+    "png": Format(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff", _PICTURE_EXTENSIONS, writable=True, pictures=True),
+    "pickle": Format(
+        rb"\x80[\2-\5]|\(+[ld]p\d|\(*c(numpy|copy_reg|collections)[.\w]*\r?\n|\(*[\]}]q[\0\1]", ("pkl", "pickle")
+    ),
+    "matlab": Format(rb"MATLAB \d\.\d MAT-file", ("mat",)),
+    "arff": Format(rb"(?i)" + _BLANK_OR_COMMENT + rb"@relation\s", ("arff",)),
+    "libsvm": Format(_BLANK_OR_COMMENT + rb"[-+.\d,]+( +\d+:[-+.\deE]+){3}", ("libsvm", "svm")),
 }
+WRITABLE = [name for name, known in FORMATS.items() if known.writable]
 
 
 def module(name: str) -> ModuleType:
     return importlib.import_module(f"{__name__}.{name}")
 
 
+def by_content(head: bytes) -> str | None:
+    """The format whose files start with these bytes."""
+    return next((name for name, known in FORMATS.items() if known.start and re.match(known.start, head)), None)
+
+
 def by_suffix(place: str) -> str | None:
+    """The format that the end of an `-o` selects."""
     return next((name for name, known in FORMATS.items() if place.lower().endswith(known.suffixes)), None)
 
 
-class ReadOptions(NamedTuple):
-    events: Events = Events()
-    label_column: str | None = None
-    image_shape: tuple[int, ...] | None = None
-    as_stored: bool = False
-    mixed_sizes: bool = False  # pictures may come in blocks of differing shapes, which the caller makes alike
-
-    @classmethod
-    def of(
-        cls,
-        events: Events,
-        label_column: str | int | None = None,
-        image_shape: str | Sequence[int] | None = None,
-        as_stored: bool = False,
-    ) -> ReadOptions:
-        """From options, as either interface gives them."""
-        sizes = re.split("[xX,]", image_shape) if isinstance(image_shape, str) else image_shape or ()
-        if not all(re.fullmatch("[1-9][0-9]{0,8}", str(size).strip()) for size in sizes):
-            raise UsageError(f"--image-shape: cannot use '{image_shape}'", "write it like 28x28 or 32x32x3")
-        column = None if label_column is None else str(label_column)
-        return cls(events, column, tuple(map(int, sizes)) or None, as_stored)
+def is_one_file(options: WriteOptions) -> bool:
+    """Whether `-o` names a file, which matters to the formats that can also be a folder."""
+    return options.output.is_stream or by_suffix(options.output.place) == options.format
 
 
-class WriteOptions(NamedTuple):
-    format: str
-    output: Output
-    compress: bool = True
-    header: bool = True
-
-    @property
-    def one_file(self) -> bool:
-        """Whether `-o` names a file, which matters to the formats that can also be a folder."""
-        return self.output.is_stream or by_suffix(self.output.place) == self.format
-
-
-@dataclass(frozen=True)
-class Part:
-    """One array that a reader found. The source works out the `role` and `split` that it leaves open."""
-
-    entry: Entry
-    format: str
-    rows: Rows
-    key: str = ""  # its name within the file, if that holds several
-    role: str = ""  # images or labels
-    split: str = ""
-    class_names: Mapping[int, str] = field(default_factory=dict)
-    bare: bool = False  # IDX, or CSV with no header: the forms that EMNIST is published in
-    start: Callable[[], None] = lambda: None  # begin reading in the background
-
-    @property
-    def name(self) -> str:
-        return f"{self.entry.name}:{self.key}" if self.key else self.entry.name
-
-
-class Unrelated(DataError):
-    """A sound file that holds something else. In a folder it is passed over."""
-
-
-def per_split(
-    data: Data, writing: WriteOptions, write: Callable[[Split, IO[bytes]], None], binary: bool = True
+def write_splits(
+    data: Data, options: WriteOptions, write: Callable[[Split, IO[bytes]], None], binary: bool = True
 ) -> None:
     """Write a format that has a file for each split."""
-    name, output = writing.format, writing.output
-    if not writing.one_file:
+    name, output = options.format, options.output
+    if not is_one_file(options):
         with output.folder() as folder:
             for split in data.splits:
                 with open(folder / f"{split.name}.{name}", "wb") as file:

@@ -1,24 +1,29 @@
 """IDX files as sources and as output; `mnistctl.idx` knows the bytes."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Iterator
 
 from .. import catalog, idx
-from ..data import Array, Data, Rows
+from ..catalog import Dataset
+from ..data import BLOCK_BYTES, Array, Data, Rows
+from ..errors import DataError, Kind
 from ..files import diagnose, packing
-from ..files.entry import Entry
+from ..files.entry import Bytes, Entry
+from ..layout import IMAGES, LABELS, Slot
 from ..threads import ReadAhead
-from . import Part, ReadOptions, WriteOptions
+from . import ReadOptions, WriteOptions, by_content
+from .contents import Stored
 
-HEAD_START = 32 << 20
+HEAD_START = 32 << 20  # bytes that may be inflated before anything takes them
 
 
 def header(entry: Entry) -> idx.Header:
     head, layers = packing.head(entry)
     if not idx.looks_like(head):
+        if other := by_content(head):
+            hint = "mnistctl.load and mnistctl convert read it"
+            raise DataError(f"{entry.name}: a {other} file, not IDX", hint, Kind.UNSUPPORTED)
         raise diagnose.not_data(entry.name, head, layers)
     found = idx.read_header(io.BytesIO(head), entry.name)
     if not layers:
@@ -26,8 +31,7 @@ def header(entry: Entry) -> idx.Header:
     return found
 
 
-def read(entry: Entry, reading: ReadOptions | None = None) -> list[Part]:
-    found = header(entry)
+def _stored(entry: Entry, found: idx.Header) -> Stored:
     started: list[ReadAhead[bytes]] = []
 
     def pieces() -> Iterator[bytes]:
@@ -36,13 +40,26 @@ def read(entry: Entry, reading: ReadOptions | None = None) -> list[Part]:
 
     def start() -> None:
         # Inflating MNIST takes as long as importing NumPy, so the two are done side by side.
-        started.append(ReadAhead(pieces(), max(2, HEAD_START // max(found.body.item_bytes, 1 << 20))))
+        depth = HEAD_START // max(found.body.item_bytes, BLOCK_BYTES)
+        started.append(ReadAhead(pieces(), max(2, depth)))
 
     def blocks() -> Iterator[Array]:
         return idx.decode(started.pop() if started else ReadAhead(pieces(), 2), found)
 
-    rows = Rows(found.shape or (1,), found.dtype, blocks)
-    return [Part(entry, "idx", rows, bare=True, start=start)]
+    return Stored("", Rows(found.shape or (1,), found.dtype, blocks), start=start)
+
+
+def read(entry: Entry, options: ReadOptions) -> list[Stored]:
+    return [_stored(entry, header(entry))]
+
+
+def read_array(entry: Entry) -> Array:
+    """The file's array, exactly as stored."""
+    found = header(entry)
+    stored = _stored(entry, found)
+    assert stored.start
+    stored.start()
+    return stored.rows.read().reshape(found.shape)
 
 
 def storable(rows: Rows) -> Rows:
@@ -58,25 +75,41 @@ def storable(rows: Rows) -> Rows:
     return rows.map(lambda block: block, dtype=dtype)
 
 
-def _name(data: Data, split: str, role: str, rows: Rows) -> str:
-    # Under EMNIST's own names, upright images would be taken for transposed ones and turned again.
-    dataset = data.sideways or data.dataset
-    if not dataset or (dataset.transposed and not data.sideways):
-        dataset = catalog.get(catalog.DEFAULT)
-    official = next((file for file in dataset.files if (file.split, file.role) == (split, role)), None)
-    if not official:
-        prefix = f"{dataset.name}-" if data.sideways else ""
-        return f"{prefix}{split}-{role}-idx{3 if role == 'images' else 1}-ubyte"
-    return official.unpacked_name if rows.item else official.unpacked_name.replace("idx2-int", "idx1-ubyte")
+def _namesake(data: Data) -> Dataset:
+    """The dataset whose file names the output gets."""
+    if data.left_as_stored:
+        return data.left_as_stored
+    # Images that were turned upright would be turned again if they were read back under their official names.
+    if data.dataset and data.dataset.is_idx and not data.dataset.turns_images:
+        return data.dataset
+    return catalog.get(catalog.DEFAULT)
 
 
-def write(data: Data, writing: WriteOptions) -> None:
-    from ..files.output import write as write_file
+def _file_name(data: Data, slot: Slot, rows: Rows) -> str:
+    dataset = _namesake(data)
+    for file in dataset.files:
+        if file.slots == (slot,):
+            return file.unpacked_name if rows.item else file.unpacked_name.replace("idx2-int", "idx1-ubyte")
+    prefix = f"{dataset.name}-" if data.left_as_stored else ""
+    return f"{prefix}{slot.split}-{slot.role}-idx{3 if slot.role == IMAGES else 1}-ubyte"
 
-    with writing.output.folder() as folder:
-        for key, rows in data.arrays():
-            name = _name(data, key[2:], "images" if key[0] == "x" else "labels", rows)
-            pieces = idx.encode(storable(rows))
-            if writing.compress:
-                name, pieces = f"{name}.gz", packing.gzipped(pieces)
-            write_file(folder / name, pieces)
+
+def _pieces(rows: Rows, options: WriteOptions) -> Iterator[Bytes]:
+    pieces = idx.encode(storable(rows))
+    return packing.gzipped(pieces) if options.compress else pieces
+
+
+def write(data: Data, options: WriteOptions) -> None:
+    from ..files import output
+
+    arrays = data.arrays()
+    if options.output.is_stream and len(arrays) == 1:
+        [(_, rows)] = arrays
+        with options.output.stream() as stream:
+            stream.writelines(_pieces(rows, options))
+        return
+    with options.output.folder() as folder:
+        for key, rows in arrays:
+            letter, _, split = key.partition("_")
+            name = _file_name(data, Slot(split, IMAGES if letter == "x" else LABELS), rows)
+            output.write(folder / (f"{name}.gz" if options.compress else name), _pieces(rows, options))

@@ -1,70 +1,88 @@
-"""NumPy's .npy files. Arrays of objects are pickles, and are refused unread."""
+"""NumPy's .npy files. An array of objects is a pickle after the header, and is read as one."""
 
 import io
 import math
-import warnings
-from collections.abc import Iterator
-from typing import IO, Any
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy_format
 
 from .. import idx, limits
-from ..data import Array, Data, Rows, raw
-from ..errors import DataError, UsageError
-from ..files import output as files
-from ..files import packing
+from ..data import Array, Data, Rows, dtype_name, raw
+from ..errors import DataError, Kind, UsageError
+from ..files import output, packing
 from ..files.entry import Bytes, Entry
 from ..threads import ReadAhead
-from . import Part, ReadOptions, Unrelated, WriteOptions
+from . import ReadOptions, WriteOptions, is_one_file
+from .contents import Content, Stored, no_array
+
+_MOST_HEADER_BYTES = 1 << 16
+# NumPy's own parser warns about the headers that Python 2 wrote, and silencing it would affect every thread.
+_FIELDS = (
+    rb"'descr':\s*(?:'([<>|=]?[a-zA-Z]\d{0,8})(?:\[\w+\])?'|\[)",
+    rb"'fortran_order':\s*(True|False)",
+    rb"'shape':\s*\(((?:\s*\d{1,18}L?\s*,?)*+)\)",
+)
 
 
-def _header(stream: IO[bytes], name: str) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+class _Header(NamedTuple):
+    dtype: np.dtype[Any]
+    is_fortran: bool
+    shape: tuple[int, ...]
+
+
+def _read_header(stream: IO[bytes], name: str) -> _Header:
+    damaged = DataError(f"{name}: its npy header is cut short or damaged", idx.AGAIN)
+    major_version = stream.read(8)[6:7]
+    length = int.from_bytes(stream.read(2 if major_version == b"\1" else 4), "little")
+    text = stream.read(min(length, _MOST_HEADER_BYTES))
+    descr, order, shape = (re.search(field, text) for field in _FIELDS)
+    if not (descr and order and shape) or len(text) != length:
+        raise damaged
     try:
-        with warnings.catch_warnings(action="ignore"):  # about headers written by Python 2
-            first = npy_format.read_magic(stream)[0] == 1
-            parse = npy_format.read_array_header_1_0 if first else npy_format.read_array_header_2_0
-            shape, fortran, dtype = parse(stream)
-    except DataError:
-        raise
-    except Exception:  # NumPy lets through whatever Python's own parser raises
-        raise DataError(f"{name}: its npy header is cut short or damaged", idx.AGAIN) from None
-    if dtype.hasobject:
-        raise DataError(
-            f"{name}: an array of pickled Python objects, which is never run as it can execute any code",
-            "save it again as numbers: array.astype('uint8')",
-        )
-    if dtype.kind not in "biufSU" or not shape or min(shape) < 0 or not dtype.itemsize:
-        raise Unrelated(f"{name}: holds {dtype} of shape {shape}, which is neither images nor labels")
-    limits.check_shape(name, shape, dtype.itemsize)
-    return shape, fortran and len(shape) > 1, dtype
+        dtype = np.dtype((descr[1] or b"V").decode().replace("a", "S"))  # V stands for records of any fields
+    except TypeError:
+        raise damaged from None
+    return _Header(dtype, order[1] == b"True", tuple(map(int, re.findall(rb"\d+", shape[1]))))
 
 
-def read(entry: Entry, reading: ReadOptions) -> list[Part]:
-    with packing.unpacked(entry) as (stream, _):
-        shape, fortran, dtype = _header(stream, entry.name)
+def _rows(entry: Entry, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Rows:
     native = dtype.newbyteorder("=")
 
-    def pieces(body: idx.Body) -> Iterator[bytes]:
+    def pieces() -> Iterator[bytes]:
         with packing.unpacked(entry) as (stream, _):
-            _header(stream, entry.name)
-            yield from body.read(stream, entry.name)
+            _read_header(stream, entry.name)
+            yield from idx.Body(shape, dtype.itemsize).read(stream, entry.name)
 
-    def by_row() -> Iterator[Array]:
-        for piece in ReadAhead(pieces(idx.Body(shape, dtype.itemsize)), 2):
+    def blocks() -> Iterator[Array]:
+        for piece in ReadAhead(pieces(), 2):
             yield np.frombuffer(piece, dtype).reshape(-1, *shape[1:]).astype(native, copy=False)
 
-    def by_column() -> Iterator[Array]:
-        # Each item is scattered over the whole file, so that goes to disk to be mapped.
-        import tempfile
+    return Rows(shape, dtype_name(native), blocks)
 
-        with tempfile.TemporaryFile() as spool:
-            spool.writelines(pieces(idx.Body((math.prod(shape),), dtype.itemsize)))
-            spool.flush()
-            yield from Rows.of(np.memmap(spool, dtype, "r", shape=shape, order="F")).blocks()
 
-    blocks = by_column if fortran and all(shape) else by_row
-    return [Part(entry, "npy", Rows(shape, native.name if dtype.kind in "biuf" else native.str, blocks))]
+def read(entry: Entry, options: ReadOptions) -> Sequence[Content]:
+    with packing.unpacked(entry) as (stream, _):
+        dtype, is_fortran, shape = _read_header(stream, entry.name)
+        if dtype.hasobject:
+            from . import pickle
+
+            return pickle.read_stream(stream, entry.name)
+    if not shape:
+        return [no_array(entry.name, "", "a single value")]
+    if dtype.kind not in "biufSU" or not dtype.itemsize:
+        return [no_array(entry.name, "", "an array of neither plain numbers nor words", Kind.UNSUPPORTED)]
+    limits.check_shape(entry.name, shape, dtype.itemsize)
+    if not is_fortran or len(shape) == 1:
+        return [Stored("", _rows(entry, shape, dtype))]
+    from ..files.spool import transposed
+
+    # In Fortran's order, the values are those of the array with its axes reversed.
+    reversed_axes = replace(_rows(entry, (math.prod(shape),), dtype), shape=shape[::-1])
+    return [Stored("", transposed(reversed_axes, tuple(reversed(range(len(shape))))))]
 
 
 def encode(rows: Rows) -> Iterator[Bytes]:
@@ -75,17 +93,18 @@ def encode(rows: Rows) -> Iterator[Bytes]:
     yield from map(raw, rows.blocks())
 
 
-def write(data: Data, writing: WriteOptions) -> None:
+def write(data: Data, options: WriteOptions) -> None:
     arrays = data.arrays()
-    if not writing.one_file:
-        with writing.output.folder() as folder:
+    if not is_one_file(options):
+        with options.output.folder() as folder:
             for key, rows in arrays:
-                files.write(folder / f"{key}.npy", encode(rows))
+                output.write(folder / f"{key}.npy", encode(rows))
     elif len(arrays) == 1:
-        with writing.output.stream() as stream:
-            stream.writelines(encode(arrays[0][1]))
+        [(_, rows)] = arrays
+        with options.output.stream() as stream:
+            stream.writelines(encode(rows))
     else:
         raise UsageError(
             f"a .npy file holds one array, and there are {len(arrays)}: {', '.join(dict(arrays))}",
-            "write a folder (-f npy -o FOLDER), or an .npz file",
+            "choose one with --split and --only, or write a folder (-f npy -o FOLDER) or an .npz file",
         )

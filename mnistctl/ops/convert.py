@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from .. import catalog, formats, idx
-from ..data import SPLITS, Data
+from .. import formats, idx
+from ..data import Data
 from ..errors import UsageError
 from ..events import Events
-from ..formats import FORMATS, ReadOptions, WriteOptions
+from ..formats import FORMATS, WRITABLE, ReadOptions, WriteOptions
 from ..prepare.recipe import Recipe
 from .fetch import FetchOptions
 from .read import read
@@ -31,10 +31,6 @@ def open_for(
     also: Collection[str] = ()
     if made or recipe.scale == "standard":
         also = ("train", "data")
-    # A built-in dataset's classes and scale are known, so its other splits need not be downloaded.
-    built_in = not sources or catalog.is_built_in(sources[0])
-    if (made or recipe.depends_on_all_splits) and not built_in:
-        also = SPLITS
     return read(sources, fetching, reading, set(splits) - made, also if splits else ())
 
 
@@ -44,9 +40,9 @@ def choose_format(output: str, given: str | None) -> str:
     if given is None and by_name:
         return by_name
     if given is None:
-        raise UsageError(f"the name {output} does not say which format to write", f"add -f {'|'.join(FORMATS)}")
-    if given not in FORMATS:
-        raise UsageError(f"there is no format called {given}", f"choose from {', '.join(FORMATS)}")
+        raise UsageError(f"the name {output} does not say which format to write", f"add -f {'|'.join(WRITABLE)}")
+    if given not in WRITABLE:
+        raise UsageError(f"there is no format called {given}", f"choose from {', '.join(WRITABLE)}")
     if by_name and by_name != given:
         raise UsageError(f"-f {given} would write {output}, whose name says {by_name}", "make the two agree")
     return given
@@ -63,7 +59,7 @@ def convert(
     """Write the prepared data and return it."""
     if conflict := _conflict(writing.format, recipe):
         raise UsageError(f"{writing.format} {conflict}", "leave that option out, or write npz")
-    holds_one_split = writing.format in ONE_SPLIT_A_FILE and writing.one_file
+    holds_one_split = writing.format in ONE_SPLIT_A_FILE and formats.is_one_file(writing)
     holds_one_array = recipe.only is not None and writing.output.is_stream
     if recipe.val and "train" in splits and not (holds_one_split or holds_one_array):
         splits = {*splits, "val"}  # what leaves train has to go somewhere

@@ -2,45 +2,117 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .. import catalog, source
+from ..catalog import Dataset, File
 from ..data import Data
-from ..errors import UsageError
+from ..errors import DataError, Kind, UsageError
+from ..files.entry import Entry
 from ..formats import ReadOptions
-from .fetch import FetchOptions, fetch
+from .fetch import FetchOptions, fetch_dataset
+
+if TYPE_CHECKING:
+    from ..source.layout import Layout
 
 
-def stored_name(sources: Sequence[str]) -> str | None:
-    """The dataset that is meant, if one is. A bare catalog name never means a folder."""
-    names = [name for name in sources or [catalog.DEFAULT] if name in catalog.datasets()]
-    if names and len(sources) > 1:
+def dataset_of(sources: Sequence[str]) -> Dataset | None:
+    """The dataset that is meant, if one is. A built-in dataset's bare name never means a folder."""
+    words = list(filter(catalog.is_dataset, sources or [catalog.DEFAULT]))
+    if words and len(sources) > 1:
         raise UsageError(
-            f"the dataset {names[0]} cannot be joined with other sources",
-            f"run the command for each; for a folder of that name, write ./{names[0]}",
+            f"the dataset {words[0]} cannot be joined with other sources",
+            f"run the command for each; for a folder of that name, write ./{words[0]}",
         )
-    return names[0] if names else None
+    return catalog.get(words[0]) if words else None
+
+
+def no_such_split(name: str, wanted: Collection[str], there: Collection[str]) -> UsageError:
+    hint = f"it has: {', '.join(there)}"
+    if "val" in wanted:
+        hint += "; --val N makes one"
+    return UsageError(f"{name} has no {' or '.join(wanted)} split", hint)
+
+
+def _in_place(dataset: Dataset, files: Sequence[File]) -> dict[File, Path] | None:
+    """A dataset file's pinned files, checked, if they all lie beside it."""
+    if not dataset.origin:
+        return None
+    paths = {file: dataset.origin.parent / file.name for file in files}
+    if not all(path.is_file() for path in paths.values()):
+        return None
+    for file, path in paths.items():
+        if Entry.of(path).sha256() != file.sha256:
+            raise DataError(
+                f"{path}: its SHA-256 is not the one that {dataset.origin} pins",
+                "restore the file; or, if it was changed on purpose, pin it again with mnistctl inspect",
+                Kind.WRONG_CONTENT,
+            )
+    return paths
+
+
+def layout_of_dataset(
+    dataset: Dataset, wanted: Collection[str], fetching: FetchOptions, options: ReadOptions
+) -> tuple[str, "Layout"]:
+    """Where a dataset's files are, fetched if need be, and its layout."""
+    from ..source import declared
+
+    if not dataset.listed:
+        raise UsageError(f"{dataset.name} is only for export; read {catalog.DEFAULT} instead")
+    # A dataset file may leave its classes and its scale to be found from the data, and so from all of it.
+    splits = [split for split in dataset.splits if not wanted or split in wanted or dataset.origin]
+    files = dataset.select(splits) if dataset.files else []
+    paths = _in_place(dataset, files)
+    if dataset.origin and paths is not None:
+        return str(dataset.origin), declared.layout_of(dataset, splits, dataset.origin.parent, paths, options)
+    stored = fetch_dataset(dataset, splits, fetching, options.events).stored
+    folder = fetching.root / dataset.name
+    return str(folder), declared.layout_of(dataset, splits, folder, stored, options)
+
+
+def open_dataset(
+    dataset: Dataset, name: str, layout: "Layout", options: ReadOptions, first: Sequence[str] = ()
+) -> Data:
+    data = source.open_layout(name, layout, options, first)
+    if not dataset.origin:
+        return data
+    _check_declarations(dataset, data)
+    return replace(data, paths=data.paths | {str(dataset.origin)})
 
 
 def read(
     sources: Sequence[str],
-    supply: FetchOptions,
-    reading: ReadOptions,
+    fetching: FetchOptions,
+    options: ReadOptions,
     splits: Collection[str] = (),
     also: Collection[str] = (),
 ) -> Data:
     """Open `splits`, and those in `also` that the source has. With neither, open all."""
-    wanted = {*splits, *also}
-    if name := stored_name(sources):
-        dataset = catalog.get(name)
-        if not dataset.listed:
-            raise UsageError(f"{name} is only for export; read mnist instead")
-        dataset.select(splits)
-        files = [file for file in dataset.files if not wanted or file.split in wanted]
-        stored = fetch(files, supply, reading.events).stored
-        data = source.open_stored(supply.root / name, {file: stored[file] for file in files}, reading)
+    wanted = [*splits, *also]
+    dataset = dataset_of(sources)
+    if dataset:
+        if absent := [split for split in splits if split not in dataset.splits and dataset.listed]:
+            raise no_such_split(dataset.name, absent, dataset.splits)
+        name, layout = layout_of_dataset(dataset, wanted, fetching, options)
+        data = open_dataset(dataset, name, layout, options, wanted)
     else:
-        data = source.open_places(sources, wanted, reading)
+        name = source.name_of(sources)
+        data = source.open_layout(name, source.layout_of(sources, options), options, wanted)
     there = [split.name for split in data.splits]
     if absent := [split for split in splits if split not in there]:
-        raise source.no_such_split(data.source, absent, there)
+        raise no_such_split(name, absent, there)
     return replace(data, splits=tuple(split for split in data.splits if not wanted or split.name in wanted))
+
+
+def _check_declarations(dataset: Dataset, data: Data) -> None:
+    """Hold the data to the counts and the classes that its dataset file gives."""
+    hint = f"check the data, or correct {dataset.origin}"
+    for split in data.splits:
+        if split.count != dataset.counts.get(split.name, split.count):
+            message = f"{dataset.origin}: {split.name} has {split.count:,} items, not {dataset.counts[split.name]:,}"
+            raise DataError(message, hint, Kind.MISMATCH)
+        present = set() if split.labels is None or split.labels.ndim > 1 else set(split.labels.tolist())
+        if dataset.classes and (unknown := present - dataset.classes.keys()):
+            message = f"{dataset.origin}: {split.name} has the label {min(unknown)}, which `classes` does not name"
+            raise DataError(message, f"{hint}; `offset` or `first_label` moves the labels or the names", Kind.MISMATCH)

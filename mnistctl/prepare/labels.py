@@ -28,7 +28,7 @@ def renamed(whole: Data, old_classes: list[int]) -> Data:
     A class with no name is named by its old label.
     """
     names = {new: whole.class_names.get(old, str(old)) for new, old in enumerate(old_classes)}
-    return replace(whole, splits=(), class_names=names)
+    return replace(whole, splits=(), whole=(), class_names=names)
 
 
 def renumbered(split: Split, old_classes: list[int]) -> Split:

@@ -46,7 +46,9 @@ class Pipeline:
             data = _with_same_depth(data)
         self._recipe = recipe
         self._events = events
-        whole = data  # what is judged on every split, so that --split changes no meaning
+        whole = replace(
+            data, splits=data.whole or data.splits
+        )  # what is judged on every split, so that --split changes no meaning
         self._white = scaling.find_white(whole, recipe, events)
         self._channels = _channels(whole, recipe)
 

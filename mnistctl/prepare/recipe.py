@@ -120,11 +120,6 @@ class Recipe:
         """Whether a step has to know which pixel value is white."""
         return any((self.augment, self.binarize, self.scale))
 
-    @property
-    def depends_on_all_splits(self) -> bool:
-        """Whether one split's result rests on the others: on their labels, range of values or channels."""
-        return any((self.relabel, self.one_hot, self.resize, self.needs_white))
-
 
 OPTIONS: dict[str, Option] = {declared.name: declared.metadata["option"] for declared in fields(Recipe)}
 

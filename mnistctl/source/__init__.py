@@ -1,57 +1,59 @@
-"""Opening a source: from files, through parts (`survey`) and their one form (`tidy`), to splits (`pair`)."""
+"""Opening a source takes three steps, and only the middle one decides anything.
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+    inventory: sources -> items     lists everything, and drops nothing
+    resolve:   items   -> layout    named rules make claims; every item gets a fate
+    assemble:  layout  -> data      reads what was decided
+
+A dataset declares its layout, so `declared` takes the place of the middle step for it.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from .. import catalog
-from ..catalog import File
 from ..data import Data
-from ..errors import UsageError
-from ..files.entry import Entry
-from ..formats import Part, ReadOptions, idx
+from ..formats import ReadOptions
+from ..layout import IMAGES
+from .inventory import Inventory, places_of
+
+if TYPE_CHECKING:
+    from .layout import Layout
+
+_MOST_WARNINGS = 5
 
 
-def open_stored(folder: Path, stored: Mapping[File, Path], reading: ReadOptions) -> Data:
-    """Files of a root, whose hashes were just checked."""
-    parts, pinned = [], {}
-    for file, path in stored.items():
-        parts.append(replace(idx.read(Entry.of(path))[0], split=file.split, role=file.role))
-        pinned[parts[-1].name] = file
-    return _open(str(folder), parts, pinned, reading, [part.entry for part in parts])
+def name_of(sources: Sequence[str]) -> str:
+    """What messages call these sources."""
+    shown = ["standard input" if source == "-" else source for source in sources]
+    return ", ".join(shown) if len(shown) <= 4 else f"{shown[0]} and {len(shown) - 1:,} more"
 
 
-def open_places(places: Sequence[str], splits: Collection[str], reading: ReadOptions) -> Data:
-    """The data in folders, archives and files. Splits other than `splits` may be left out."""
-    from .survey import Survey
+def layout_of(sources: Sequence[str], options: ReadOptions) -> "Layout":
+    """The layout of folders, archives, files and addresses."""
+    from .resolve import resolve
 
-    survey = Survey(reading, splits).add(places)
-    if survey.skipped and "-" not in places and any(part.rows.dtype[1] in "US" for part in survey.parts):
-        survey = Survey(reading).add(places)  # labels that are words are numbered over all the splits
-    if survey.failures:
-        raise survey.failures[0][1]
-    source = ", ".join("standard input" if place == "-" else place for place in places)
-    if not survey.parts:
-        raise no_such_split(source, splits, survey.skipped)
-    pinned = {part.name: file for part in survey.parts if (file := _pinned(part))}
-    return _open(source, survey.parts, pinned, reading, [part.entry for part in survey.parts] + survey.used)
+    inventory = Inventory(places_of(sources, options), catalog.listed())
+    return resolve(name_of(sources), inventory.items, options)
 
 
-def no_such_split(source: str, wanted: Collection[str], there: Collection[str]) -> UsageError:
-    hint = f"it has: {', '.join(sorted(there))}" + "; --val N makes one" * ("val" in wanted)
-    return UsageError(f"{source} has no {' or '.join(wanted)} split", hint)
+def warn_of_unexplained(source: str, layout: "Layout", options: ReadOptions) -> None:
+    unexplained = layout.unexplained
+    for item in unexplained[:_MOST_WARNINGS]:
+        options.events.warn(f"passed over {item.address}: {layout.verdicts[item].why}")
+    if more := unexplained[_MOST_WARNINGS:]:
+        options.events.warn(f"passed over {len(more):,} more; see: mnistctl inspect {source}")
 
 
-def _pinned(part: Part) -> File | None:
-    sizes = {size for file in catalog.files() for size in (file.size, file.unpacked_size)}
-    return catalog.by_hash(part.entry.sha256()) if part.format == "idx" and part.entry.size in sizes else None
+def open_layout(source: str, layout: "Layout", options: ReadOptions, splits: Sequence[str] = ()) -> Data:
+    """The data of a layout, or its first problem. The first of `splits` starts to be read at once."""
+    if layout.problems:
+        raise layout.problems[0].error
+    warn_of_unexplained(source, layout, options)
+    for slot, claim in layout.filled.items():
+        if slot.role == IMAGES and (not splits or slot.split in splits):
+            if claim.item.start:
+                claim.item.start()
+            break
+    from .assemble import assemble  # imports NumPy, while those images inflate
 
-
-def _open(source: str, parts: list[Part], pinned: dict[str, File], reading: ReadOptions, entries: list[Entry]) -> Data:
-    if first := next((part for part in parts if part.role == "images"), None):
-        first.start()
-    from .pair import pair  # imports NumPy, while that part inflates
-
-    parts = [replace(part, rows=replace(part.rows, verified=part.name in pinned)) for part in parts]
-    data = pair(source, parts, pinned, reading)
-    return replace(data, paths=frozenset(entry.path for entry in entries if entry.path))
+    return assemble(source, layout, options)

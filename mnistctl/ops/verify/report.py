@@ -2,10 +2,41 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from ... import catalog
 from ...catalog import Dataset
-from ...errors import DataError
+from ...errors import DataError, Kind
+from ...layout import Slot
+
+OK, REPACKED, UNKNOWN, MISSING, CORRUPT = "ok", "repacked", "unknown", "missing", "corrupt"
+_MOST_NAMES = 4  # in one message
+
+
+@dataclass(frozen=True)
+class Standard:
+    """What the files are held to."""
+
+    splits: Collection[str] = ()
+    dataset: Dataset | None = None
+    sums: Mapping[str, str] | None = None
+    structure_only: bool = False
+
+    def includes(self, split: str) -> bool:
+        return not self.splits or split in self.splits
+
+
+class Official(NamedTuple):
+    """A dataset's own content for one slot."""
+
+    dataset: Dataset
+    slot: Slot
+
+    @property
+    def key(self) -> tuple[str, Slot]:
+        return self.dataset.name, self.slot
+
+    def __str__(self) -> str:
+        return f"{self.dataset.name}'s {self.slot}"
 
 
 @dataclass
@@ -13,7 +44,7 @@ class Checked:
     """One file, or one array of a file that holds several."""
 
     path: str
-    status: str  # ok, repacked, unknown, missing or corrupt
+    status: str
     dataset: str | None = None
     size: int | None = None
     sha256: str | None = None
@@ -25,14 +56,22 @@ class Checked:
     magic: int | None = None
     shape: tuple[int, ...] | None = None
     dtype: str | None = None
+    how: str | None = None  # the official data was cut or scaled, if it was
+    kind: str | None = None  # of the problem
 
     @property
     def name(self) -> str:
         return f"{self.path}:{self.array}" if self.array else self.path
 
-    def fail(self, status: str, problem: str, hint: str) -> None:
-        self.status, self.hint = status, hint or None
-        self.problem = problem.removeprefix(self.path).removeprefix(f":{self.array}").removeprefix(": ")
+    def fail(self, status: str, problem: str, hint: str, kind: str = Kind.WRONG_CONTENT) -> None:
+        self.status, self.hint, self.kind = status, hint or None, kind
+        without_path = problem.removeprefix(self.path).removeprefix(self.path.removesuffix(".npy"))
+        self.problem = without_path.removeprefix(f":{self.array}").removeprefix(": ")
+
+
+def missing(path: str, hint: str, dataset: str | None = None, slot: Slot | None = None) -> Checked:
+    split, role = slot or (None, None)
+    return Checked(path, MISSING, dataset, problem="missing", hint=hint, split=split, role=role, kind=Kind.MISSING)
 
 
 @dataclass
@@ -40,23 +79,29 @@ class Report:
     sources: list[str] = field(default_factory=list)
     files: list[Checked] = field(default_factory=list)
     conflicts: list[DataError] = field(default_factory=list)  # between files
+    proved: list[Official] = field(default_factory=list)
 
     @property
     def errors(self) -> list[DataError]:
-        own = [DataError(f"{f.name}: {f.problem}", f.hint or "") for f in self.files if f.problem]
+        """Each problem once, with all the files that have it."""
+        names: dict[tuple[str, str, str], list[str]] = {}
+        for file in self.files:
+            if file.problem:
+                names.setdefault((file.problem, file.hint or "", file.kind or ""), []).append(file.name)
+        own = [DataError(f"{_listed(files)}: {problem}", *rest) for (problem, *rest), files in names.items()]
         return own + self.conflicts
 
-    def extent(self, dataset: str) -> str:
-        """A dataset's name, and how much of it was checked if that was not all."""
-        places = dict.fromkeys(f"{file.split} {file.role}" for file in self.files if file.dataset == dataset)
-        return dataset if len(places) >= len(catalog.get(dataset).files) else f"{dataset} ({', '.join(places)})"
+    def extent(self) -> str:
+        """The datasets that were proved, each with the parts that were checked if those were not all."""
+        described = []
+        for name, dataset in {official.dataset.name: official.dataset for official in self.proved}.items():
+            slots = dict.fromkeys(official.slot for official in self.proved if official.dataset.name == name)
+            is_whole = len(slots) >= len(dataset.bindings)
+            described.append(name if is_whole else f"{name} ({', '.join(map(str, slots))})")
+        return ", ".join(described)
 
 
-@dataclass(frozen=True)
-class Standard:
-    """What the files are held to."""
-
-    splits: Collection[str] = ()
-    dataset: Dataset | None = None
-    sums: Mapping[str, str] | None = None
-    structure_only: bool = False
+def _listed(names: list[str]) -> str:
+    if len(names) > _MOST_NAMES:
+        return f"{', '.join(names[:_MOST_NAMES])} and {len(names) - _MOST_NAMES:,} more"
+    return ", ".join(names)

@@ -4,16 +4,22 @@ a block's text is then one look-up and one pass to drop the padding.
 
 import itertools
 import math
+import os
 from collections.abc import Iterator
+from functools import partial
 from typing import IO
 
 import numpy as np
 
-from ...data import Array, Split
+from ... import catalog
+from ...data import Array, Data, Split
+from ...errors import UsageError
 from ...files import packing
 from ...threads import parallel_map
+from .. import WriteOptions, write_splits
 
 CELLS = 1 << 18  # at a time, so that the padded text stays in cache
+_WIDEST_CELL = 32
 _BYTES = np.array([b"%d," % value for value in range(256)])
 
 
@@ -29,8 +35,9 @@ def _padded(values: Array) -> Array:
 
 def _lines(columns: list[Array]) -> bytes:
     text = np.concatenate([_padded(values) for values in columns], axis=1)
-    ending = text[:, -32:][:, ::-1]
-    ending[np.arange(len(text)), (ending == ord(",")).argmax(axis=1)] = ord("\n")
+    # Each line's last comma becomes its newline. It lies within the last cell's width of the end.
+    backwards = text[:, -_WIDEST_CELL:][:, ::-1]
+    backwards[np.arange(len(text)), (backwards == ord(",")).argmax(axis=1)] = ord("\n")
     return text.tobytes().translate(None, b"\0")
 
 
@@ -43,9 +50,19 @@ def _header(split: Split) -> bytes:
     return ",".join(names).encode() + b"\n"
 
 
-def write(split: Split, stream: IO[bytes], header: bool, gzip: bool) -> None:
-    arrays = [rows for _, rows in split.arrays()][::-1]
+def _write_split(split: Split, stream: IO[bytes], has_header: bool, gzip: bool) -> None:
+    arrays = [rows for _, rows in split.arrays()][::-1]  # the label comes first
     step = max(1, CELLS // sum(rows.item_bytes for rows in arrays))
     blocks: Iterator[list[Array]] = map(list, zip(*(rows.batches(step) for rows in arrays), strict=True))
-    pieces = itertools.chain([_header(split)] * header, parallel_map(_lines, blocks))
+    pieces = itertools.chain([_header(split)] if has_header else [], parallel_map(_lines, blocks))
     stream.writelines(packing.gzipped(pieces) if gzip else pieces)
+
+
+def write(data: Data, options: WriteOptions) -> None:
+    place = options.output.place
+    namesake = None if options.header else catalog.namesake(os.path.basename(place))
+    if namesake and namesake.turns_images and not data.left_as_stored:
+        message = f"{place} would be read back as {namesake.name}'s own, transposed file"
+        raise UsageError(message, "keep the header, or rename it")
+    gzip = place.lower().endswith(".csv.gz")
+    write_splits(data, options, partial(_write_split, has_header=options.header, gzip=gzip), binary=gzip)

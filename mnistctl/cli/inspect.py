@@ -1,0 +1,75 @@
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from . import options
+from .console import Cell, Console
+
+if TYPE_CHECKING:
+    from ..ops.inspect import Described
+
+STYLES = {"used": "green", "copy": "", "unrelated": "dim", "unexplained": "yellow"}
+MOST_ROWS = {"used": 16, "unexplained": 10, "copy": 4, "unrelated": 6}  # so that the report fits a screen
+MOST_ERRORS = 4
+
+
+@options.command(
+    "inspect",
+    "inspect ./data -o acme.toml",
+    options.sources,
+    click.option("-o", "--output", type=click.Path(), help="Write the layout down, as a .toml dataset file."),
+    options.force,
+    options.layout,
+    options.supplying,
+    options.json,
+)
+def command(console: Console, sources: tuple[str, ...], output: str | None, force: bool, **given: Any) -> int:
+    """Show everything in a source, what becomes of it, and why.
+
+    It also reports on a source that other commands refuse, and then exits with 1. SOURCE is as for convert.
+    """
+    from ..ops import inspect
+
+    if output and not output.lower().endswith(".toml"):
+        raise click.UsageError(f"{output}: a dataset file's name ends in .toml")
+    found = inspect.inspect(sources, options.supply(given), options.reading(given, console))
+    items = inspect.describe(found.layout)
+    if console.json:
+        problems = [error.message for error in found.errors]
+        console.emit({"ok": not problems, "items": [item._asdict() for item in items], "problems": problems})
+    else:
+        _print_items(items, console)
+    if output:
+        from ..ops.dataset_file import write
+
+        write(found, output, force, console)
+        console.note(f"wrote {output}" + ("; its comments say what is still open" if found.errors else ""))
+    console.complain(found.errors[:MOST_ERRORS])
+    return 1 if found.errors else 0
+
+
+def _print_items(items: list[Described], console: Console) -> None:
+    rows: list[list[Cell]] = []
+    hidden: Counter[str] = Counter()
+    for fate, most in MOST_ROWS.items():
+        own = [item for item in items if item.fate == fate]
+        shown = own if console.verbosity > 0 else own[:most]
+        rows += [_row(item) for item in shown]
+        hidden[fate] = len(own) - len(shown)
+    console.table(["fate", "item", ">shape", "as", "why"], rows)
+    if hidden.total():
+        counts = ", ".join(f"{count:,} more {fate}" for fate, count in hidden.items() if count)
+        console.line(f"{counts}; -v lists all")
+
+
+def _row(item: Described) -> list[Cell]:
+    return [
+        (item.fate, STYLES[item.fate]),
+        item.address,
+        "x".join(map(str, item.shape or ())),
+        f"{item.split} {item.role}" if item.split else "",
+        item.why,
+    ]

@@ -1,0 +1,96 @@
+"""Files that are not read, each called by its true name, with a way to make it readable."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ..errors import DataError, Kind
+
+
+class Unread(NamedTuple):
+    what: str
+    hint: str
+    kind: str = Kind.UNSUPPORTED
+
+    def error(self, name: str) -> DataError:
+        return DataError(f"{name}: {self.what}", self.hint, self.kind)
+
+
+_SAVEZ = "numpy.savez('data.npz', x=images, y=labels)"
+_UNPACK = "unpack it, and give mnistctl the files inside"
+
+MODEL = Unread("a model or its weights, not a dataset", "give the data that it was trained on", Kind.NOT_DATA)
+PANDAS = Unread("a pandas table", "load it with pandas, and save it with to_parquet or to_csv")
+_DOCUMENT = Unread("a document or a program, not a dataset", "give the files that hold the images", Kind.NOT_DATA)
+_TORCH = Unread(
+    "a PyTorch file, which is not read",
+    f"if it holds data, run: images, labels = torch.load(FILE, weights_only=True); {_SAVEZ}",
+)
+_EXCEL = Unread("an Excel workbook, which is not read", "save it as CSV")
+_TFRECORD = Unread("a TFRecord file, which is not read", f"decode it with tf.data, and run: {_SAVEZ}")
+_JSON = Unread("JSON, which is not read", f"take the lists from json.load(open(FILE)), and run: {_SAVEZ}")
+_SETTINGS = _JSON._replace(kind=Kind.NOT_DATA)
+_OLD_MATLAB = Unread("an Octave or MATLAB 4 file, which is not read", "load it there, and run: save -v7 data.mat")
+
+_BY_START = [
+    (rb"7z\xbc\xaf", Unread("a 7-Zip archive", _UNPACK)),
+    (rb"Rar!", Unread("a RAR archive", _UNPACK)),
+    (rb"\x28\xb5\x2f\xfd", Unread("compressed with Zstandard", _UNPACK)),
+    (rb"\x1f\x9d", Unread("compressed with Unix compress", _UNPACK)),
+    (rb"\xd0\xcf\x11\xe0", _EXCEL),
+    (rb"\x80\x02\x8a\nl\xfc\x9cF", _TORCH),
+    (rb"ARROW1|\xff{4}", Unread("an Arrow file, which is not read", "save it with the dataset's to_parquet method")),
+    (rb"SQLite format", Unread("an SQLite database, which is not read", "save its table as CSV")),
+    (rb"RD[AX][23]\n|X\n\0\0\0[\2\3]", Unread("an R data file, which is not read", "save it with write.csv")),
+    (rb"# Created by Octave|Octave-1-", _OLD_MATLAB),
+    (rb"\x7fELF|MZ[\x90x]|\xca\xfe\xba\xbe|\xcf\xfa\xed\xfe|%PDF-|#!/", _DOCUMENT),
+]
+_BY_NAME = [
+    (r"\.tfrecords?(-\d+-of-\d+)?(\.gz)?$", _TFRECORD),
+    (r"\.pt$", _TORCH),
+    (r"\.mat$", _OLD_MATLAB),
+    (r"\.(pth|ckpt|pb|onnx|caffemodel|safetensors|tflite|pdparams|pdopt|mlmodel|weights|model)$", MODEL),
+    (r"\.(data-\d+-of-\d+|index|meta)$|tfevents|^checkpoint$", MODEL),
+]
+_BY_MEMBER = [
+    (r"xl/workbook\.(xml|bin)", _EXCEL),
+    (r"\[Content_Types\]\.xml|mimetype|META-INF/MANIFEST\.MF|[^/]+\.dist-info/WHEEL", _DOCUMENT),
+    (r"[^/]+/data\.pkl", _TORCH),
+    (r"model\.weights\.h5", MODEL),
+]
+_DOCUMENT_EXTENSIONS = re.compile(
+    r"\.(md|rst|pdf|docx?|pptx?|pages|numbers|key|odp|odt|tex|bib|html?|css|svg|eps|ico|ttf|woff2?|mp4|avi|mov|names|url|torrent"
+    r"|py[ciw]?|ipynb|[ch](pp|xx)?|cc|cu|cs|java|class|jar|[jt]sx?|go|rs|rb|r|rmd|m|mlx|fig|jl|lua|sh|bat|ps1"
+    r"|swift|kt|scala|php|v|vhd|o|so|a|dll|exe|whl|sln|vcxproj|iml|cmake|prototxt"
+    r"|ya?ml|toml|ini|cfg|conf|log|md5|sha\d+|sig|asc|dvc)$",
+    re.I,
+)
+
+
+def is_document(name: str) -> bool:
+    """Whether a file's extension is that of prose, code, settings or checksums, so that it need not be opened."""
+    return bool(_DOCUMENT_EXTENSIONS.search(name))
+
+
+def by_start(head: bytes) -> Unread | None:
+    for pattern, unread in _BY_START:
+        if re.match(pattern, head):
+            return unread
+    if re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[-\d"{[])', head):
+        is_mostly_numbers = len(re.findall(rb"[\d,]", head)) * 2 > len(re.findall(rb"\S", head))
+        return _JSON if is_mostly_numbers else _SETTINGS
+    return None
+
+
+def by_name(name: str) -> Unread | None:
+    """For formats with no magic number."""
+    return next((unread for pattern, unread in _BY_NAME if re.search(pattern, name.lower())), None)
+
+
+def by_members(members: Collection[str]) -> Unread | None:
+    """For formats that are a zip inside. Their members are not searched for data."""
+    for pattern, unread in _BY_MEMBER:
+        is_match = re.compile(pattern).fullmatch
+        if any(map(is_match, members)) and (unread is not _TORCH or any(m.endswith("/version") for m in members)):
+            return unread
+    return None

@@ -1,0 +1,57 @@
+"""What a source holds, and what becomes of each item."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .. import source
+from ..data import Data
+from ..errors import Error
+from ..events import Events
+from ..formats import ReadOptions
+from ..source.layout import Layout
+from .fetch import FetchOptions
+from .read import dataset_of, layout_of_dataset, open_dataset
+
+
+class Inspection(NamedTuple):
+    layout: Layout
+    data: Data | None  # unless other commands would refuse the source
+    errors: list[Error]  # why they would
+
+
+class Described(NamedTuple):
+    address: str
+    shape: tuple[int, ...] | None
+    dtype: str | None
+    fate: str
+    split: str | None
+    role: str | None
+    why: str
+
+
+def inspect(sources: Sequence[str], fetching: FetchOptions, options: ReadOptions) -> Inspection:
+    dataset = dataset_of(sources)
+    if dataset:
+        name, layout = layout_of_dataset(dataset, (), fetching, options)
+    else:
+        name, layout = source.name_of(sources), source.layout_of(sources, options)
+    if layout.problems:
+        return Inspection(layout, None, [problem.error for problem in layout.problems])
+    quiet = options._replace(events=Events())  # the report says what the notes and warnings would
+    try:
+        data = open_dataset(dataset, name, layout, quiet) if dataset else source.open_layout(name, layout, quiet)
+    except Error as error:
+        return Inspection(layout, None, [error])
+    return Inspection(layout, data, [])
+
+
+def describe(layout: Layout) -> list[Described]:
+    described = []
+    for item in layout.items:
+        fate, why, slot = layout.verdicts[item]
+        split, role = slot or (None, None)
+        shape, dtype = (
+            (item.rows.shape, "text" if item.rows.holds_words else item.rows.dtype) if item.rows else (None, None)
+        )
+        described.append(Described(item.address, shape, dtype, fate.value, split, role, why))
+    return described

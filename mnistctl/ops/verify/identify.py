@@ -1,0 +1,87 @@
+"""Finding out what one array is: a dataset's own bytes, its content in another form, or something else."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ... import catalog, idx
+from ...errors import DataError
+from ...events import Events
+from ...files.entry import Entry
+from ...layout import IMAGES
+from ...source import content
+from ...source.item import Item
+from ...source.layout import Basis, Claim, Fate, Layout
+from .report import CORRUPT, OK, REPACKED, UNKNOWN, Checked, Official
+
+Hasher = Callable[[Entry], str]
+
+
+@dataclass
+class Finding:
+    claim: Claim
+    rows: list[Checked]  # one for each shard
+    official: list[Official]  # what it is; several if it is official data that was cut differently
+
+    @property
+    def is_sound(self) -> bool:
+        return all(row.status != CORRUPT for row in self.rows)
+
+    def prove(self, official: list[Official], status: str, how: str | None = None) -> None:
+        self.official = official
+        for row in self.rows:
+            row.status, row.how = status, how
+
+    def fail(self, status: str, error: DataError) -> None:
+        for row in self.rows:
+            row.fail(status, error.message, error.hint, error.kind)
+
+
+def row_for(item: Item, sha256: Hasher) -> Checked:
+    """The report's row for an item, with nothing judged yet."""
+    entry = item.entry
+    row = Checked(entry.name if entry else item.address.removesuffix(f":{item.key}"), UNKNOWN, array=item.key or None)
+    if entry:
+        try:
+            row.size, row.sha256 = entry.size, sha256(entry)
+        except (DataError, PermissionError) as error:
+            if item.rows and isinstance(error, DataError):
+                row.fail(CORRUPT, error.message, error.hint, error.kind)
+    if item.rows:
+        row.shape, row.dtype = item.rows.shape, item.rows.dtype
+        if item.format == "idx" and not item.row_set:
+            row.magic = idx.Header(item.rows.dtype, item.rows.shape).magic
+    return row
+
+
+def identify(claim: Claim, layout: Layout, sha256: Hasher, events: Events) -> Finding:
+    finding = Finding(claim, [row_for(item, sha256) for item in claim.item.pieces], [])
+    for row in finding.rows:
+        row.split, row.role = claim.slot
+    if claim.basis is Basis.PIN and claim.dataset:
+        finding.prove([Official(claim.dataset, claim.slot)], OK)
+    elif finding.is_sound:
+        try:
+            _by_content(finding, layout, events)
+        except DataError as error:
+            finding.fail(CORRUPT, error)
+    return finding
+
+
+def _by_content(finding: Finding, layout: Layout, events: Events) -> None:
+    """Hash the IDX bytes that it amounts to, which also finds any damage in it."""
+    from ...source import images, labels
+
+    claim = finding.claim
+    if claim.slot.role == IMAGES:
+        rows = content.images_of(claim, as_stored=True)
+        digest = images.content_hash(rows.watched(f"checking {claim.slot}", events))
+    else:
+        digest = labels.content_hash(content.labels_of(claim))
+    original = layout.filled.get(claim.slot)
+    is_copy = layout.verdicts[claim.item.pieces[0]].fate is Fate.COPY
+    if file := catalog.by_hash(digest):
+        finding.prove([Official(catalog.get(file.dataset), file.slots[0])], REPACKED)
+    elif is_copy and original and original.basis is Basis.PIN and original.dataset:
+        # Where no hash of the content is published, an official file beside it gives one.
+        is_just_unpacked = finding.rows[0].sha256 == digest
+        finding.prove([Official(original.dataset, original.slot)], OK if is_just_unpacked else REPACKED)

@@ -1,0 +1,231 @@
+"""Holding a source's arrays to the standard: each by itself, and then all together."""
+
+import os
+from collections.abc import Iterator
+
+from ... import catalog, idx, store
+from ...catalog import Dataset
+from ...data import SPLITS
+from ...errors import DataError, Kind
+from ...formats import ReadOptions
+from ...layout import IMAGES, LABELS, Slot
+from ...source import content
+from ...source.item import Item, Naming
+from ...source.layout import Basis, Layout, Problem
+from .identify import Finding, Hasher, identify, row_for
+from .report import CORRUPT, UNKNOWN, Official, Report, Standard, missing
+
+_OWN_FOLDER = "keep each dataset in its own folder, under the official names"
+_OWN_DATA = (
+    "get the official files with mnistctl fetch; for your own data, use a dataset file, --checksums or --structure-only"
+)
+
+
+class Judge:
+    def __init__(
+        self, layout: Layout, standard: Standard, options: ReadOptions, report: Report, sha256: Hasher
+    ) -> None:
+        self._layout, self._standard, self._events = layout, standard, options.events
+        self._report, self._sha256 = report, sha256
+        claims = [claim for claim in layout.claims if standard.includes(claim.slot.split)]
+        claims.sort(key=lambda claim: (SPLITS.index(claim.slot.split), claim.slot.role))
+        self._findings = [identify(claim, layout, sha256, self._events) for claim in claims]
+        used = [finding for finding in self._findings if layout.filled.get(finding.claim.slot) is finding.claim]
+        if all(finding.is_sound for finding in used) and not all(finding.official for finding in used):
+            from . import recut
+
+            recut.recognise(used)
+        found = {own.dataset.name: own.dataset for finding in self._findings for own in finding.official}
+        self._has_several_datasets = len(found) > 1
+        self._datasets = [standard.dataset] if standard.dataset else list(found.values())
+        self._expected = self._datasets[0] if len(self._datasets) == 1 else None
+        self._broken_slots: set[Slot] = set()
+
+    def check(self, top: str, is_whole: bool, is_root: bool = False) -> None:
+        """Add to the report. `is_whole` says that the source must hold all of its dataset."""
+        standard, report = self._standard, self._report
+        for finding in self._findings:
+            for row in finding.rows:
+                row.dataset = _name(finding.official[0].dataset if finding.official else self._expected)
+            if finding.is_sound:
+                self._hold_to_standard(finding)
+            report.files += finding.rows
+            report.proved += finding.official
+        for problem in self._layout.problems if self._layout.items else ():
+            self._add_problem(problem)
+        report.conflicts += self._mixed_datasets()
+        if not self._has_several_datasets:
+            report.conflicts += self._unpaired(is_whole)
+        if not is_root and not self._layout.problems:
+            report.conflicts += self._absent_splits(top)
+        if not standard.sums and (standard.dataset or not standard.structure_only):
+            self._add_missing(top, is_whole)
+
+    # Each by itself
+
+    def _hold_to_standard(self, finding: Finding) -> None:
+        if finding.official:
+            self._check_place(finding)
+        elif finding.claim.slot.role == LABELS and (error := self._label_out_of_range(finding)):
+            finding.fail(CORRUPT, error)
+        elif error := self._wrong_count(finding) or self._not_official(finding):
+            finding.fail(UNKNOWN, error)
+
+    def _wanted(self, slot: Slot) -> Official | None:
+        expected = self._expected
+        return Official(expected, slot) if expected and slot in expected.bindings else None
+
+    def _check_place(self, finding: Finding) -> None:
+        """Official content must be of the expected dataset, and under its own split's name."""
+        official, named_split = finding.official[0], finding.claim.item.meaning.split
+        is_misnamed = named_split not in ("", official.slot.split) and not finding.rows[0].how
+        if is_misnamed or (self._expected and official.dataset.name != self._expected.name):
+            slot = Slot(named_split or official.slot.split, official.slot.role)
+            problem = f"these are {official}, not {self._wanted(slot) or slot}"
+            finding.fail(CORRUPT, DataError(problem, _OWN_FOLDER, Kind.MISMATCH))
+            self._broken_slots.add(slot)
+        elif not finding.rows[0].how:
+            for row in finding.rows:
+                row.split = official.slot.split
+
+    def _label_out_of_range(self, finding: Finding) -> DataError | None:
+        dataset = self._standard.dataset if self._standard.sums else self._expected
+        labels = content.labels_of(finding.claim)
+        if labels.dtype.kind == "U":
+            return None
+        labels = labels[:, 0] if labels.ndim == 2 else labels
+        low, high = (
+            (min(dataset.classes), max(dataset.classes)) if dataset and dataset.classes else (0, labels.max(initial=0))
+        )
+        [outside] = ((labels < low) | (labels > high)).nonzero()
+        if not len(outside):
+            return None
+        return DataError(f"item {outside[0]} has the label {labels[outside[0]]}, outside {low} to {high}", idx.AGAIN)
+
+    def _wrong_count(self, finding: Finding) -> DataError | None:
+        wanted = self._wanted(finding.claim.slot)
+        count = sum(piece.shape[0] for piece in finding.claim.item.pieces)
+        if not wanted or not self._standard.dataset or count == wanted.dataset.counts.get(wanted.slot.split, count):
+            return None
+        problem = f"has {count:,} items, but {wanted} are {wanted.dataset.counts[wanted.slot.split]:,}"
+        return DataError(problem, idx.AGAIN, Kind.WRONG_CONTENT)
+
+    def _not_official(self, finding: Finding) -> DataError | None:
+        if self._standard.sums or self._standard.structure_only:
+            return None
+        wanted, digest = self._wanted(finding.claim.slot), finding.rows[0].sha256
+        problem = f"well formed, but its content is not {wanted or 'that of any known file'}"
+        if any(digest in dataset.withdrawn for dataset in catalog.listed()):
+            problem = store.mismatch(None, [digest])
+        elif wanted and not _has_content_hash(wanted):
+            problem = f"well formed, but {wanted} can be proved only in their own file, whose hash is published"
+        return DataError(problem, _OWN_DATA, Kind.WRONG_CONTENT)
+
+    # All together
+
+    def _add_problem(self, problem: Problem) -> None:
+        """A problem with one file is that file's. One between files is said only if each is sound and passes."""
+        error = problem.error
+        if not isinstance(error, DataError):
+            raise error
+        involved = [finding for finding in self._findings if finding.claim.item in problem.items]
+        splits = {item.meaning.split for item in problem.items if item.meaning.split}
+        if splits and not any(map(self._standard.includes, splits)):
+            return
+        if len(problem.items) == 1 and not involved:
+            [item] = problem.items
+            row = row_for(item, self._sha256)
+            row.dataset = _name(self._expected)
+            row.fail(
+                CORRUPT if item.error or error.kind != Kind.AMBIGUOUS else UNKNOWN,
+                error.message,
+                error.hint,
+                error.kind,
+            )
+            self._report.files.append(row)
+            self._broken_slots.add(Slot(item.meaning.split, item.meaning.role or IMAGES))
+            return
+        is_said_already = self._expected and any(row.problem for finding in involved for row in finding.rows)
+        are_other_datasets = self._has_several_datasets and all(finding.official for finding in involved)
+        if not (is_said_already or (involved and are_other_datasets)):
+            self._report.conflicts.append(error)
+
+    def _mixed_datasets(self) -> Iterator[DataError]:
+        first_in_folder: dict[tuple[str, ...], Finding] = {}
+        for finding in (finding for finding in self._findings if finding.official and finding.is_sound):
+            entry = finding.claim.item.entry
+            first = first_in_folder.setdefault(tuple(entry.inner.split("/")[:-1]) if entry else (), finding)
+            if not _may_share_a_folder(first.official[0].dataset, finding.official[0].dataset):
+                one, other = (f"{own.claim.item.address} holds {own.official[0]}" for own in (first, finding))
+                yield DataError(f"two datasets are mixed: {one}, and {other}", _OWN_FOLDER, Kind.MISMATCH)
+
+    def _unpaired(self, is_whole: bool) -> Iterator[DataError]:
+        """Labels that do not go with their images, or that have none in a source that must be whole."""
+        filled = self._layout.filled
+        sound = {id(finding.claim): finding for finding in self._findings if finding.is_sound}
+        is_faultless = len(sound) == len(self._findings) and not self._layout.problems
+        for finding in (finding for finding in sound.values() if finding.claim.slot.role == LABELS):
+            labels = finding.claim
+            images = filled.get(Slot(labels.slot.split, IMAGES))
+            if images is None and is_whole and is_faultless and not self._datasets:
+                message = f"{labels.item.address}: has no {labels.slot.split} images beside it"
+                yield DataError(message, "name the file to check it alone", Kind.MISSING)
+            elif images and id(images) in sound and filled.get(labels.slot) is labels:
+                yield from self._pairing_errors(sound[id(images)], finding)
+
+    def _pairing_errors(self, images: Finding, labels: Finding) -> Iterator[DataError]:
+        if images.claim.basis is labels.claim.basis is Basis.PIN:
+            return
+        from ...source import pairing
+
+        try:
+            paired = pairing.labels_for(images.claim, labels.claim, self._events)
+        except DataError as error:
+            yield error
+            return
+        if labels.official and not (paired == content.labels_of(labels.claim)).all():
+            message = f"{labels.claim.item.address}: its ids pair these labels with other images"
+            yield DataError(message, "correct the ids", Kind.MISMATCH)
+
+    def _absent_splits(self, top: str) -> Iterator[DataError]:
+        there = list(dict.fromkeys(claim.slot.split for claim in self._layout.claims))
+        if absent := [split for split in self._standard.splits if split not in there]:
+            yield DataError(f"{top} has no {' or '.join(absent)} split", f"it has: {', '.join(there)}", Kind.MISSING)
+
+    def _add_missing(self, top: str, is_whole: bool) -> None:
+        """The official files for which there is nothing, not even a broken copy.
+
+        A file of several arrays may have fewer splits than its dataset, but not images without their labels.
+        """
+        present = {own.key for finding in self._findings for own in finding.official}
+        holds_several = any(_is_inside_a_file(finding.claim.item) for finding in self._findings)
+        if not is_whole and not holds_several:
+            return
+        splits = self._standard.splits if is_whole else {slot.split for _, slot in present} or {""}
+        taken = {finding.claim.slot for finding in self._findings} | self._broken_slots if self._expected else set()
+        for dataset in self._datasets:
+            for file in dataset.files:
+                slots = [slot for slot in file.slots if not splits or slot.split in splits]
+                if lacking := [slot for slot in slots if (dataset.name, slot) not in present and slot not in taken]:
+                    path = os.path.join(top, file.name if self._expected else file.path)
+                    hint = f"run mnistctl fetch {dataset.argument}, or check one split with --split"
+                    self._report.files.append(missing(path, hint, dataset.name, lacking[0]))
+
+
+def _is_inside_a_file(item: Item) -> bool:
+    is_member = item.entry is not None and item.entry is not item.files[0]
+    return (bool(item.key) or is_member) and item.naming is not Naming.ADDRESSED
+
+
+def _name(dataset: Dataset | None) -> str | None:
+    return dataset.name if dataset else None
+
+
+def _has_content_hash(official: Official) -> bool:
+    files = [file for file in official.dataset.files if file.slots == (official.slot,)]
+    return official.dataset.is_idx and all(file.unpacked_sha256 for file in files)
+
+
+def _may_share_a_folder(one: Dataset, other: Dataset) -> bool:
+    """Datasets clash if their files have the same names, as MNIST's and Fashion-MNIST's do."""
+    return one.name == other.name or not {file.name for file in one.files} & {file.name for file in other.files}
