@@ -58,18 +58,21 @@ _BY_MEMBER = [
     (r"[^/]+/data\.pkl", _TORCH),
     (r"model\.weights\.h5", MODEL),
 ]
-_DOCUMENT_EXTENSIONS = re.compile(
-    r"\.(md|rst|pdf|docx?|pptx?|pages|numbers|key|odp|odt|tex|bib|html?|css|svg|eps|ico|ttf|woff2?|mp4|avi|mov|names|url|torrent"
-    r"|py[ciw]?|ipynb|[ch](pp|xx)?|cc|cu|cs|java|class|jar|[jt]sx?|go|rs|rb|r|rmd|m|mlx|fig|jl|lua|sh|bat|ps1"
-    r"|swift|kt|scala|php|v|vhd|o|so|a|dll|exe|whl|sln|vcxproj|iml|cmake|prototxt"
-    r"|ya?ml|toml|ini|cfg|conf|log|md5|sha\d+|sig|asc|dvc)$",
-    re.I,
+_DOCUMENT_NAMES = frozenset("readme license licence copying notice authors makefile dockerfile requirements".split())
+_DOCUMENT_EXTENSIONS = frozenset(
+    """md rst pdf doc docx ppt pptx pages numbers key odp odt tex bib htm html css svg eps ico ttf woff woff2
+    mp4 avi mov names url torrent py pyc pyi ipynb c h cpp hpp cc cu cs java class jar js jsx ts tsx go rs rb r rmd
+    m mlx fig jl lua sh bat ps1 swift kt scala php v vhd o so dll exe whl sln vcxproj iml cmake prototxt
+    yml yaml toml ini cfg conf log md5 sha1 sha256 sha512 sig asc dvc""".split()
 )
 
 
 def is_document(name: str) -> bool:
-    """Whether a file's extension is that of prose, code, settings or checksums, so that it need not be opened."""
-    return bool(_DOCUMENT_EXTENSIONS.search(name))
+    """Whether a file's name is that of prose, code, settings or checksums, so that it need not be opened."""
+    stem, dot, extension = name.lower().rpartition(".")
+    if not dot or extension == "txt":
+        return (stem or extension) in _DOCUMENT_NAMES
+    return extension in _DOCUMENT_EXTENSIONS
 
 
 def by_start(head: bytes) -> Unread | None:
