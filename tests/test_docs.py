@@ -10,8 +10,9 @@ import time
 import zlib
 from pathlib import Path
 
+import numpy as np
 import pytest
-from helpers import PROJECT, lay, tree
+from helpers import ARRAYS, PROJECT, lay, same, tree
 from stand_ins import no_framework_settings  # noqa: F401
 
 from mnistctl import limits
@@ -158,7 +159,13 @@ def test_the_python_page(regions):
 
 
 def test_your_own_data():
-    assert "as listed" in shell(*recipe("Your own data")).stdout
+    first_machine, second_machine = recipe("Your own data")
+    shell(first_machine)
+    with np.load("acme.npz") as arrays:
+        same(arrays["x_train"], ARRAYS["x_train"])
+    for folder in ("data", "root"):
+        shutil.rmtree(folder)
+    assert shell(second_machine, SOCKETS_FORBIDDEN="1").stdout.endswith("(1000, 28, 28)\n")
 
 
 def test_shell_completion():
