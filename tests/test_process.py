@@ -191,14 +191,14 @@ def test_pipes_and_devices_as_source_and_output(process):
     assert np.load("out/x_test.npy").shape == (200, 28, 28)
 
 
-@pytest.mark.parametrize("format", ["npz", "csv", "parquet"])
+@pytest.mark.parametrize("format", ["npz", "hdf5", "csv", "parquet"])
 def test_dev_null_takes_a_single_file(process, format):
     process(f"convert mnist-sample --split test --limit 1 -f {format} -o /dev/null")
     process(f"convert mnist-sample --split test --no-compress -f {format} -o /dev/null")
     assert os.listdir() == ["root"] and not os.path.isfile("/dev/null")
 
 
-@pytest.mark.parametrize("command", ["bundle -o", "stats --plot"])
+@pytest.mark.parametrize("command", ["bundle -o", "show -o", "stats --plot"])
 def test_dev_null_takes_the_files_of_other_commands(cli, command):
     cli(f"{command} /dev/null mnist-sample")
     assert set(os.listdir()) <= {"root", "home"} and not os.path.isfile("/dev/null")

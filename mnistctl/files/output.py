@@ -92,11 +92,10 @@ class Output:
             self._commit(stage, moves)
 
     @contextmanager
-    def folder(self, whole: Collection[str] = (), one_dataset: bool = True) -> Iterator[Path]:
+    def folder(self, one_dataset: bool = True) -> Iterator[Path]:
         """A folder to write into, whose content then joins that of `place`.
 
         Unless `one_dataset` is false, as for a framework's cache, the rule in `mixture` applies.
-        `whole` is not used.
         """
         if self.is_stream:
             raise UsageError("this output is a folder, so it cannot go to a pipe", "pipe -f npz or -f csv")
