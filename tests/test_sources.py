@@ -2,7 +2,6 @@
 
 import bz2
 import gzip
-import io
 import lzma
 import os
 import pickle
@@ -12,31 +11,14 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from forms import hdf5, npz, picture
 from helpers import IMAGES, LABELS, X, Y, flip, idx_bytes, lay, npy_bytes, same, tar_bytes, tree, zip_bytes
-from PIL import Image
 
 import mnistctl
 
 x, y = idx_bytes(X), idx_bytes(Y)
 gz = gzip.compress
 PAIR = {IMAGES: x, LABELS: y}
-
-
-def npz(**arrays):
-    np.savez(stream := io.BytesIO(), **arrays)
-    return stream.getvalue()
-
-
-def hdf5(arrays, **options):
-    with h5py.File(stream := io.BytesIO(), "w") as file:
-        for key, array in arrays.items():
-            file.create_dataset(key, data=array, **options)
-    return stream.getvalue()
-
-
-def picture(array, kind="PNG"):
-    Image.fromarray(array).save(stream := io.BytesIO(), kind)
-    return stream.getvalue()
 
 
 LITTER = {

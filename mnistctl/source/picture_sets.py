@@ -73,7 +73,7 @@ def _class_folders(folder: _Folder, path: Path) -> set[str]:
     # Among bus, car and train, the last is a class too.
     if len(classes) > max(1, len(like_splits)) or (is_in_a_split and classes):
         classes |= {name for name in like_splits if name.lower() == "train"}
-    has_class_folders_inside = any(len(folder.children[name].children.keys() & numbered) > 1 for name in numbered)
+    has_class_folders_inside = any(sum(map(str.isdecimal, folder.children[name].children)) > 1 for name in numbered)
     if has_class_folders_inside:  # numbered folds or runs, each with all the classes
         return set()
     is_lone_word = len(classes) == 1 and not numbered

@@ -92,7 +92,7 @@ def _fatal_error(item: Item, choice: Choice) -> Error | None:
     """The error of an item that was named by the user, or whose name says that the dataset needs it."""
     if not item.error:
         return _swap_error(item)
-    if item.naming is not Naming.FOUND and not item.row_set:
+    if item.naming is not Naming.FOUND and (not item.row_set or item.role == IMAGES):
         return item.error
     if not item.path or rules.is_prediction(item) or rules.is_model_part(item):
         return None

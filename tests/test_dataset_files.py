@@ -1,0 +1,114 @@
+"""Dataset files as sources, and as `inspect` writes them."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from forms import PIXELS, csv, flat, mat, npz, picture, pictures
+from helpers import X, Y, flip, lay, same, sha256
+
+import mnistctl
+
+FORMS = npz(a=X, b=Y)
+PIN = f'[files]\n"forms.npz" = {{ size = {len(FORMS)}, sha256 = "{sha256(FORMS)}" }}\n'
+TRAIN = '[train]\nimages = "forms.npz:a"\nlabels = "forms.npz:b"\n'
+
+
+def test_the_keys_of_a_file_written_by_hand():
+    text = """name = "ours"
+[test]
+images = { from = ["part1.mat:X", "part2.mat:X"], axes = "hwn", shape = [28, 28] }
+labels = { from = "answers.csv:answer", offset = -1 }
+"""
+    parts = {"part1.mat": mat(X=flat(X[:12]).T), "part2.mat": mat(X=flat(X[12:]).T)}
+    answers = csv(["writer", "answer"], Y[::-1], Y + 1)
+    lay("d", {"acme.toml": text + TRAIN, "forms.npz": FORMS, "answers.csv": answers, **parts})
+    for split in ("train", "test"):
+        images, labels = mnistctl.load(Path("d/acme.toml"), split)
+        same(images, X)
+        same(labels, Y)
+
+
+def test_words_are_numbered_by_the_classes():
+    lay(".", {"a.toml": 'classes = ["zero", "one", "two"]\n' + TRAIN, "forms.npz": npz(a=X[:2], b=["two", "one"])})
+    assert mnistctl.load("a.toml")[1].tolist() == [2, 1]
+
+
+def test_tables_can_be_paired_by_position():
+    text = '[train]\nimages = "x.csv"\nlabels = { from = "y.csv:label", key = "" }\n'
+    tables = {"x.csv": csv(["id", *PIXELS], range(20), flat(X)), "y.csv": csv(["id", "label"], range(1, 21), Y)}
+    lay(".", {"a.toml": text, **tables})
+    same(mnistctl.load("a.toml")[1], Y)
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "said"),
+    [
+        ('colour = "red"\n' + TRAIN, 2, "unknown key colour"),
+        (TRAIN + 'label = "x"', 2, "unknown key label"),
+        ('[train]\nimages = { from = "forms.npz:a", axes = "nn" }', 2, "axes must be"),
+        ('name = "MNIST"\n' + TRAIN, 2, "built-in"),
+        ('name = "../up"\n' + TRAIN, 2, "folder's name"),
+        (TRAIN + PIN.replace("forms", "../forms"), 2, "inside the dataset's folder"),
+        (TRAIN + PIN.replace("forms", "other"), 2, "does not pin"),
+        ('title = "nothing"', 2, "no images or labels"),
+        ("[train", 2, "not valid TOML"),
+        (TRAIN.replace(":b", ":c"), 1, "nothing at this address"),
+        (TRAIN + "count = 19", 1, "20 items, not 19"),
+        ('classes = ["a", "b"]\n' + TRAIN, 1, "does not name"),
+        ('[train]\nimages = { from = "forms.npz:a", range = [0, 1] }', 1, "outside its declared range"),
+    ],
+)
+def test_a_wrong_file_is_refused(cli, text, code, said):
+    lay(".", {"a.toml": text, "forms.npz": FORMS})
+    assert said in cli("convert a.toml -o out.npz", code=code).err
+
+
+def test_files_in_place_are_checked_and_never_copied(cli):
+    lay(".", {"a.toml": TRAIN + PIN, "forms.npz": FORMS})
+    cli("stats a.toml")
+    assert "a, as pinned" in cli("verify a.toml").out and not os.path.exists("root")
+    lay(".", {"forms.npz": flip(FORMS, 12)})
+    assert "SHA-256" in cli("stats a.toml", code=1).err
+    assert [file["status"] for file in cli("verify a.toml --json", code=1).json["files"]] == ["corrupt"]
+
+
+def test_a_picture_that_was_added_later_is_refused(cli):
+    cli("inspect -o a.toml", lay("d", pictures(X, Y)))
+    lay("d", {"7/99.png": picture(X[0])})
+    assert "not pinned" in cli("stats a.toml", code=1).err
+
+
+def test_from_one_machine_to_another(cli, serve):
+    cli("inspect -o here/acme.toml", lay("here/data", {"d.npz": npz(x_train=X, y_train=Y)}))
+    lay(".", {"acme.toml": Path("here/acme.toml").read_bytes()})
+    cli("verify acme.toml", code=1)
+    cli("fetch acme.toml --mirror", serve("here").url)
+    cli("verify acme.toml")
+    cli("verify here --dataset acme.toml")
+    cli("bundle acme.toml -o a.tar")
+    same(mnistctl.load("acme.toml", root="third", mirror="a.tar", offline=True)[0], X)
+
+
+def test_what_is_open_is_written_as_comments(cli):
+    lay(".", {"d.npz": npz(a=X, b=Y, c=~X, d=Y[::-1])})
+    cli("inspect d.npz -o a.toml", code=1)
+    text = Path("a.toml").read_text()
+    assert all(line.startswith("#") for line in text.splitlines() if "d.npz:" in line) and "d.npz:c" in text
+    Path("a.toml").write_text(text.replace('# images = "d.npz:a"', 'images = "d.npz:a"\nlabels = "d.npz:b"'))
+    same(mnistctl.load("a.toml")[1], Y)
+
+
+def test_options_are_written_down(cli):
+    lay(".", {"d.csv": csv(None, np.array(["猫", "狗"])[Y % 2], flat(X[:, :20].transpose(0, 2, 1))).encode("gbk")})
+    cli("inspect d.csv --encoding gbk --axes nwh --image-shape 20x28 -o a.toml")
+    same(mnistctl.load("a.toml")[0], X[:, :20])
+    assert "猫" in cli("stats a.toml").out
+
+
+def test_data_outside_the_folder_is_not_pinned(cli):
+    lay(".", {"d.npz": npz(x=X, y=Y)})
+    assert "cannot be pinned" in cli("inspect d.npz -o sub/a.toml").err
+    same(mnistctl.load("sub/a.toml")[0], X)
+    assert "pins no files" in cli("fetch sub/a.toml", code=2).err
