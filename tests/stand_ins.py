@@ -3,21 +3,12 @@
 import bz2
 import gzip
 import io
-import os
 import pickle
 
 import numpy as np
-import pytest
 from helpers import lay, sha256, tar_bytes
 
 from mnistctl import catalog
-
-
-@pytest.fixture(autouse=True)
-def no_framework_settings(monkeypatch):
-    """In a module that imports this, no export can reach the developer's own caches."""
-    for name in [name for name in os.environ if name.startswith(("HF_", "TFDS_", "SCIKIT_LEARN_"))]:
-        monkeypatch.delenv(name)
 
 
 def pin(monkeypatch, name, files):

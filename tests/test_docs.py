@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import ARRAYS, PROJECT, lay, same, tree
-from stand_ins import no_framework_settings  # noqa: F401
 
 from mnistctl import limits
 

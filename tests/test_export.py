@@ -13,7 +13,6 @@ from pathlib import Path
 import pytest
 import stand_ins
 from helpers import IMAGES, NAMES, lay, sample_files, sha256, tree, unpacked
-from stand_ins import no_framework_settings  # noqa: F401
 
 from mnistctl import catalog
 from mnistctl.export import FRAMEWORKS

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 import stand_ins
 from helpers import reference
-from stand_ins import no_framework_settings  # noqa: F401
 
 pytestmark = pytest.mark.frameworks
 DATASETS = ["mnist", "fashion-mnist"]

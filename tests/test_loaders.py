@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import stand_ins
 from helpers import ARRAYS, SAMPLE, reference, tree
-from stand_ins import no_framework_settings  # noqa: F401
 
 # Code that turns what the printed line has loaded into a list of (x, y), and the splits that each holds.
 UNPACK = {
