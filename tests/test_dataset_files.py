@@ -35,6 +35,21 @@ def test_words_are_numbered_by_the_classes():
     assert mnistctl.load("a.toml")[1].tolist() == [2, 1]
 
 
+def test_a_folder_of_pictures_and_its_list(cli):
+    listing = csv(["f", "digit"], [f"{index}.png" for index in range(20)][::-1], Y[::-1])
+    text = '[train]\nimages = "p"\nlabels = "b.csv:digit"\n'
+    lay(".", {"a.toml": text, "b.csv": listing} | pictures(X, Y, "p/{index}.png"))
+    same(mnistctl.load("a.toml")[1], Y)
+    lay(".", pictures(X, Y, "other/x{index}.png") | {"a.toml": text.replace('"p"', '"other"') + '[test]\nimages = "p"'})
+    assert "for other pictures" in cli("stats a.toml", code=1).err
+
+
+def test_an_index_that_was_guessed_is_written_down(cli):
+    lay(".", {"d.csv": csv(None, range(20), flat(X))})
+    cli("inspect d.csv --label-column none -o a.toml")
+    same(mnistctl.load("a.toml")[0], X)
+
+
 def test_tables_can_be_paired_by_position():
     text = '[train]\nimages = "x.csv"\nlabels = { from = "y.csv:label", key = "" }\n'
     tables = {"x.csv": csv(["id", *PIXELS], range(20), flat(X)), "y.csv": csv(["id", "label"], range(1, 21), Y)}

@@ -196,6 +196,44 @@ READ = {
         "x_train_aug.npy",
         "y_train_aug.npy",
     ),
+    "a split in each class folder": (
+        pictures(A, a, "{label}/train/{index}.png") | pictures(B, b, "{label}/test/{index}.png"),
+        BOTH,
+    ),
+    "a split in each name": (
+        pictures(A, a, "{label}/train_{index}.png") | pictures(B, b, "{label}/test_{index}.png"),
+        BOTH,
+    ),
+    "masks among the pictures": (pictures(X, Y) | pictures(~X, Y, "{label}/{index}_mask.png"), DATA, "mask"),
+    "samples among the classes": (pictures(X, Y) | pictures(~B, b, "samples/{index}.png"), DATA, "samples"),
+    "a test folder with one dummy class": (
+        pictures(A, a, "train/{label}/{index}.png") | pictures(B, b, "test/unknown/{index}.png"),
+        {"train": (A, a), "test": (B, None)},
+    ),
+    "a file of labels for each picture": (
+        pictures(X, Y, "images/{index}.png")
+        | {f"labels/{index}.txt": f"{label} 0.5 0.5 1 1" for index, label in enumerate(Y)},
+        {"data": (X, None)},
+        "named after a picture",
+    ),
+    "labels as JSON lines": (
+        pictures(X, Y, "train/{index}.png") | {"train/metadata.jsonl": '{"file_name": "0.png", "label": 7}'},
+        {"train": (X, None)},
+        "metadata.jsonl",
+    ),
+    "ids in two npz files": ({"images.npz": npz(x=X, ids=IDS), "labels.npz": npz(y=Y[MIXED], ids=IDS[MIXED])}, DATA),
+    "a test split that is a cube": (
+        {"d.npz": npz(x_train=X.transpose(1, 2, 0), y_train=Y, x_test=X[:28].transpose(1, 2, 0), y_test=Y[:28])},
+        {"train": (X, Y), "test": (X[:28], Y[:28])},
+    ),
+    "columns of columns": ({"d.npz": npz(x=flat(X)[..., None], y=np.eye(10)[Y][..., None])}, DATA),
+    "labels in one row": ({"x.npy": npy(X), "y.csv": csv(None, Y[None])}, DATA),
+    "splits in the order of the name": ({"test_train.pkl": pickle.dumps(((B, b), (A, a)))}, BOTH),
+    "standardised images": (
+        {"x_train.npy": npy(X), "x_test_std.npy": npy(B[:, :, ::-1])} | {"x_test.npy": npy(B)},
+        {"train": (X, None), "test": (B, None)},
+        "x_test_std",
+    ),
     "labels that name no split": (
         {"x_train.npy": npy(A), "labels.npy": npy(a), "x_test.npy": npy(B)},
         {"train": (A, a), "test": (B, None)},
@@ -280,6 +318,18 @@ STOPS = {
         f"{split}.h5": hdf5({"x": X, "y": Y}, {"class_names": names})
         for split, names in (("train", ["a", "b"]), ("test", ["b", "a"]))
     },
+    "fashion/y_test.npy could be": {"mnist/x_test.npy": npy(X), "fashion/y_test.npy": npy(Y[::-1])},
+    "y_test_knn.npy could be": {"x_test.npy": npy(X), "y_test_knn.npy": npy(Y[::-1])},
+    "y_2.npy could be": {"x_1.npy": npy(X), "y_2.npy": npy(Y[::-1])},
+    "y_train.npy could be": {"x_train_shuffled.npy": npy(X[MIXED]), "y_train.npy": npy(Y)},
+    "fold could be the data labels": {"d.csv": csv([*PIXELS, "fold"], flat(X), IDS % 5)},
+    "batch could be the test labels": {
+        "train.csv": labelled_csv(A, a),
+        "test.csv": csv([*PIXELS, "batch"], flat(B), b % 2),
+    },
+    "could be the data labels, but nothing": pictures(X, Y, "{index}_predicted_label_{label}.png"),
+    "--axes nchw": {"d.npz": npz(x=flat(COLOUR.transpose(0, 3, 1, 2)), y=Y)},
+    "labels could be": {"d.h5": hdf5({"x": X}, {"old_labels": Y})},
     "labels.json: JSON": {"images.npy": npy(X), "labels.json": str(Y.tolist())},
     "y_test: a link to /gone": {"d.h5": hdf5({"x_test": X, "y_test": h5py.SoftLink("/gone")})},
     "kept in other files": {"d.h5": hdf5({"x_test": X, "y_test": h5py.ExternalLink("e.h5", "y")})},
@@ -302,6 +352,9 @@ HELPED = {
     "--image-shape 28x28x3": ("d --image-shape 28x28x3", COLOUR),
     "--image-shape, such as 28x28": ("d --image-shape 28x28", X),
     "--encoding": ("d --encoding gbk", X),
+    "--axes nchw": ("d --axes nchw", COLOUR),
+    "labels.npy could be the data labels": ("d/images d/labels.npy", X),
+    "fold could be the data labels": ("d --label-column fold", X),
     "field2 could be the data labels": ("d:pictures d:field2", X),
     "writer could be the data labels": ("d/d.npz:x d/d.npz:writer", X),
     "--label-column": ("d --label-column class", X),
@@ -316,6 +369,23 @@ def test_the_hint_works(converted, said):
     found, *labels = converted(command).values()
     same(found, images)
     assert bool(labels) == (said not in ("--axes", "--axes: hwn"))
+
+
+def test_a_chosen_label_column_is_no_guess(converted):
+    lay(".", {"d.csv": csv(["ziffer", *PIXELS, "page"], Y, flat(X), IDS % 3)})
+    same(converted("d.csv --label-column ziffer")["y_data"], Y)
+
+
+def test_transposed_pictures_are_turned(converted):
+    same(converted("--axes nwh", lay("d", pictures(X.transpose(0, 2, 1), Y)))["x_data"], X)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links")
+def test_a_hugging_face_cache_is_read_through_its_links(cli):
+    lay("d", {"blobs/5f3a": hugging_face(X, Y), "snapshots/main/README.md": ""})
+    os.symlink("../../blobs/5f3a", "d/snapshots/main/train-00000-of-00001.parquet")
+    assert not cli("convert d -q -o out.npz").err
+    check(written(), TRAIN)
 
 
 def test_words_never_merge(converted):

@@ -80,7 +80,8 @@ def fates(*items):
         ("palette", np.arange(5), "unrelated", 0),
         ("grid", np.ones((9, 100)), "unrelated", 0),
         ("test_grid", np.ones((9, 100)), "unexplained", 0),
-        ("old/y_train", Y[::-1], "unexplained", 1),
+        ("old/y_train", Y[::-1], "unexplained", 0),
+        ("train_labels", Y[::-1], "unexplained", 1),
     ],
 )
 def test_the_fate_of_an_array_beside_named_data(path, array, fate, problems):

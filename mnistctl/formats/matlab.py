@@ -17,6 +17,7 @@ from . import ReadOptions
 from .contents import Content, Stored, address, no_array
 
 _FLAT = "its images are unfolded row by row; if mnistctl show draws them sideways, give --axes nwh or whn"
+_MOST_PARTS = 10  # more cells of one shape are the items of one array; fewer may be splits or classes
 _MOST_CELLS = 100
 
 
@@ -83,11 +84,18 @@ def _walk(name: str, key: str, value: Any) -> Iterator[Content]:
             yield from _walk(name, f"{key}/{field}", value.flat[0][field])
     elif value.dtype.kind == "O" and all(_is_word(cell) for cell in value.flat):
         yield Stored(key, Rows.of(np.array([cell.item() for cell in value.flat], str)))
+    elif value.dtype.kind == "O" and value.size > _MOST_PARTS and _are_alike(value.ravel()):
+        yield Stored(key, Rows.of(np.stack(list(value.flat))))
     elif value.dtype.kind == "O" and value.size <= _MOST_CELLS:
         for number, cell in enumerate(value.flat, 1):
             yield from _walk(name, f"{key}/{number}", cell)
     else:
         yield no_array(name, key, "many cells or structs, not one array", Kind.UNSUPPORTED)
+
+
+def _are_alike(cells: Any) -> bool:
+    are_numbers = all(isinstance(cell, np.ndarray) and cell.dtype.kind in "biuf" for cell in cells)
+    return are_numbers and len({cell.shape for cell in cells}) == 1
 
 
 def _is_word(cell: Any) -> bool:

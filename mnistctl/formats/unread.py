@@ -16,6 +16,7 @@ class Unread(NamedTuple):
         return DataError(f"{name}: {self.what}", self.hint, self.kind)
 
 
+_MOST_PICTURES_IN_SETTINGS = 4  # JSON that names more than this is a list of them
 _SAVEZ = "numpy.savez('data.npz', x=images, y=labels)"
 _UNPACK = "unpack it, and give mnistctl the files inside"
 
@@ -56,6 +57,10 @@ _BY_MEMBER = [
     (r"xl/workbook\.(xml|bin)", _EXCEL),
     (r"\[Content_Types\]\.xml|mimetype|META-INF/MANIFEST\.MF|[^/]+\.dist-info/WHEEL", _DOCUMENT),
     (r"[^/]+/data\.pkl", _TORCH),
+    (
+        r"indptr\.npy",
+        Unread("a sparse matrix", f"load it with scipy.sparse.load_npz(FILE).toarray(), and run: {_SAVEZ}"),
+    ),
     (r"model\.weights\.h5", MODEL),
 ]
 _DOCUMENT_NAMES = frozenset("readme license licence copying notice authors makefile dockerfile requirements".split())
@@ -75,13 +80,14 @@ def is_document(name: str) -> bool:
     return extension in _DOCUMENT_EXTENSIONS
 
 
-def by_start(head: bytes) -> Unread | None:
+def by_start(head: bytes, name: str) -> Unread | None:
     for pattern, unread in _BY_START:
         if re.match(pattern, head):
             return unread
     if re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[-\d"{[])', head):
         is_mostly_numbers = len(re.findall(rb"[\d,]", head)) * 2 > len(re.findall(rb"\S", head))
-        return _JSON if is_mostly_numbers else _SETTINGS
+        names_pictures = len(re.findall(rb'\.(?:png|jpe?g|bmp)"', head)) > _MOST_PICTURES_IN_SETTINGS
+        return _JSON if is_mostly_numbers or names_pictures or ".jsonl" in name else _SETTINGS
     return None
 
 
@@ -93,7 +99,8 @@ def by_name(name: str) -> Unread | None:
 def by_members(members: Collection[str]) -> Unread | None:
     """For formats that are a zip inside. Their members are not searched for data."""
     for pattern, unread in _BY_MEMBER:
-        is_match = re.compile(pattern).fullmatch
-        if any(map(is_match, members)) and (unread is not _TORCH or any(m.endswith("/version") for m in members)):
-            return unread
+        if any(map(re.compile(pattern).fullmatch, members)):
+            has_torchs_version = any(member.endswith("/version") for member in members)
+            if unread is not _TORCH or has_torchs_version:
+                return unread
     return None

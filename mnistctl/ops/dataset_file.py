@@ -13,8 +13,8 @@ from ..errors import UsageError
 from ..events import Events
 from ..files.entry import Entry
 from ..files.output import Output
-from ..layout import ROLES, Slot
-from ..source.inventory import existing_part
+from ..layout import IMAGES, ROLES, Slot
+from ..source.addresses import existing_part
 from ..source.item import Item, Naming
 from ..source.layout import Claim
 from .inspect import Inspection
@@ -99,6 +99,8 @@ class _Writer:
         source = _value(addresses[0] if len(addresses) == 1 else addresses)
         defaults = claim.binding._field_defaults
         options = {key: value for key in defaults if (value := getattr(claim.binding, key)) != defaults[key]}
+        if claim.slot.role == IMAGES and claim.item.row_set and claim.item.row_set.guessed_id_column:
+            options["key"] = claim.item.row_set.guessed_id_column
         if not options:
             return source
         return f"{{ from = {source}, {', '.join(f'{key} = {_value(value)}' for key, value in options.items())} }}"

@@ -1,5 +1,6 @@
 """What a source holds, and what becomes of each item."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,8 +16,8 @@ from .read import dataset_of, layout_of_dataset, open_dataset
 
 class Inspection(NamedTuple):
     layout: Layout
-    data: Data | None  # unless other commands would refuse the source
-    errors: list[Error]  # why they would
+    data: Data | None  # if the layout could be assembled
+    errors: list[Error]  # why other commands would refuse the source
 
 
 class Described(NamedTuple):
@@ -42,6 +43,11 @@ def inspect(sources: Sequence[str], fetching: FetchOptions, options: ReadOptions
         data = open_dataset(dataset, name, layout, quiet) if dataset else source.open_layout(name, layout, quiet)
     except Error as error:
         return Inspection(layout, None, [error])
+    try:
+        for images in (split.images for split in data.splits if split.images and not split.images.verified):
+            deque(images.blocks(), maxlen=0)  # damage, and a picture of another size, show only when they are read
+    except Error as error:
+        return Inspection(layout, data, [error])
     return Inspection(layout, data, [])
 
 

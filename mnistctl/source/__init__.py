@@ -14,7 +14,8 @@ from .. import catalog
 from ..data import Data
 from ..formats import ReadOptions
 from ..layout import IMAGES
-from .inventory import Inventory, places_of
+from .addresses import places_of
+from .inventory import Inventory
 
 if TYPE_CHECKING:
     from .layout import Layout
@@ -25,7 +26,7 @@ _MOST_WARNINGS = 5
 def name_of(sources: Sequence[str]) -> str:
     """What messages call these sources."""
     shown = ["standard input" if source == "-" else source for source in sources]
-    return ", ".join(shown) if len(shown) <= 4 else f"{shown[0]} and {len(shown) - 1:,} more"
+    return " ".join(shown) if len(shown) <= 4 else f"{shown[0]} and {len(shown) - 1:,} more"
 
 
 def layout_of(sources: Sequence[str], options: ReadOptions) -> "Layout":

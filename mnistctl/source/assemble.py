@@ -57,6 +57,9 @@ def _images(claim: Claim, options: ReadOptions) -> Rows:
     item = claim.item
     if item.format == "csv" and rows.dtype != "uint8" and pixels.white(*pixels.extent(rows)) is None:
         options.events.warn(f"{item.address}: has pixels outside 0 to 255; they are kept, as {rows.dtype}")
+    if len(rows.item) == 1 and not claim.binding.shape and not options.as_stored:
+        how = "if they are images, give --image-shape, and --axes nchw for one colour's plane after another"
+        options.events.note(f"{item.address}: its items stay flat rows of {rows.item[0]:,} values; {how}")
     return rows
 
 
@@ -94,7 +97,9 @@ def _say_how(claim: Claim, options: ReadOptions) -> None:
             events.note(
                 f"{item.address}: turned upright, as it is named after {claim.dataset.name}; --as-stored leaves it"
             )
-    elif is_turned or (claim.basis is Basis.GUESS and not table_notes):
+    elif is_turned or (
+        claim.basis is Basis.GUESS and not (table_notes and (claim.is_tied or claim.slot.role == IMAGES))
+    ):
         events.note(f"took {item.address} for the {claim.slot}: {claim.why}")
     if item.caveat and claim.slot.role == IMAGES:
         events.note(f"{item.address}: {item.caveat}")

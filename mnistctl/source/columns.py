@@ -27,6 +27,7 @@ class Group(NamedTuple):
     columns: list[int]
     role: str = ""
     guess: str = ""  # why it has that role, if neither an option nor a name says so
+    is_chosen: bool = False  # by --label-column
     shape: tuple[int, ...] | None = None  # of the images, if the header gives it
 
 
@@ -93,7 +94,7 @@ class _Divider:
             if column != chosen_label and self._is_id(column):
                 self._take([column], ID)
         for column in self._of_type(ColumnType.TEXT):
-            if self._header and names.is_split_column(self._header[column]):
+            if self._header and names.is_split_column(self._header[column]) and column != chosen_label:
                 self._take([column], SPLIT)
         for column in self._of_type(ColumnType.BLANK):
             if not self._header or names.is_label_column(self._header[column]):
@@ -131,9 +132,9 @@ class _Divider:
             chosen = [column]
         else:
             raise UsageError(f"{self._name}: has no column {option}; columns count from 1", WHICH_LABEL)
-        self._groups = [group for group in self._groups if group.columns != chosen]
-        if chosen:
+        if chosen and chosen[0] in self._free:  # else it is blank, as in a test split
             self._take(chosen, LABELS)
+            self._groups[-1] = self._groups[-1]._replace(is_chosen=True)
         self._label_is_settled = True
 
     def _take_named_labels(self) -> None:
@@ -226,7 +227,7 @@ class _Divider:
         if not found:
             raise _no_image(self._name, len(candidates), shape)
         if found.ids:
-            self._take(found.ids, ID)
+            self._take(found.ids, ID, "its values are all different")
         if found.labels:
             self._take(found.labels, LABELS, "its values look like labels")
         return found.pixels

@@ -94,4 +94,4 @@ class Comparer:
 
 
 def _extent(claim: Claim) -> tuple[int, int]:
-    return shapes.image_count(claim.item, claim.binding.axes), shapes.image_size(claim.item, claim.binding.axes)
+    return claim.image_count, claim.image_size

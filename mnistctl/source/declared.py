@@ -13,7 +13,8 @@ from ..formats import ReadOptions
 from ..formats.options import check_encoding
 from ..layout import IMAGES, LABELS, Binding, Slot, within
 from . import shapes, shards
-from .inventory import Inventory, Place, places_of
+from .addresses import Place, places_of
+from .inventory import Inventory
 from .item import Item
 from .layout import Basis, Claim, Fate, Layout, Problem, Verdict
 

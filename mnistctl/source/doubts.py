@@ -1,5 +1,6 @@
 """Reasons to stop even though the images are chosen: it is unclear which way they lie, or what a spare column is."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 from ..errors import DataError, Error, Kind
@@ -11,7 +12,7 @@ from .layout import Basis, Claim, Problem
 def problems(filled: Mapping[Slot, Claim], axes_were_given: bool) -> Iterator[Problem]:
     for claim in filled.values():
         if claim.slot.role == IMAGES and claim.basis is not Basis.PIN and not axes_were_given:
-            error = _spare_column(claim) or _unclear_item_axis(claim, filled) or _sideways(claim)
+            error = _spare_column(claim) or _unclear_item_axis(claim, filled) or _sideways(claim) or _planes(claim)
             if error:
                 yield Problem(error, (claim.item,))
 
@@ -26,7 +27,7 @@ def _unclear_item_axis(claim: Claim, filled: Mapping[Slot, Claim]) -> Error | No
         return None
     has_pixel_names = item.row_set and item.row_set.has_header and not item.guess
     others = [other for other in filled.values() if other.slot.role == IMAGES and other is not claim]
-    sizes = {shapes.image_size(other.item, other.binding.axes) for other in others}
+    sizes = {other.image_size for other in others}
     if has_pixel_names or shapes.image_size(item, None) in sizes or not shapes.item_axis_is_unclear(item.shape):
         return None
     image_axes = "hwc" if len(item.shape) == 4 else "hw"
@@ -52,5 +53,22 @@ def _sideways(claim: Claim) -> Error | None:
     return DataError(
         f"{claim.item.address}: its images look sideways, as they would if they were flattened column by column",
         f"add --axes {by_row.replace('hw', 'wh')} to turn them, or --axes {by_row} to leave them; show draws them",
+        Kind.AMBIGUOUS,
+    )
+
+
+def _planes(claim: Claim) -> Error | None:
+    """Flat colour images hold either each pixel's three values together, or one whole plane after another."""
+    side = math.isqrt(claim.image_size // 3)
+    shape = claim.binding.shape or (side, side, 3)
+    if len(shape) != 3 or len(claim.item.shape) != 2 or claim.image_size != math.prod(shape):
+        return None
+    from .images import is_smoother_as_planes
+
+    if claim.binding.axes or not is_smoother_as_planes(claim.item.pieces[0].sample, *shape):
+        return None
+    return DataError(
+        f"{claim.item.address}: its rows look like one colour's plane after another, as CIFAR's are",
+        "add --axes nchw to read them so, or --axes nhwc if each pixel's values lie together",
         Kind.AMBIGUOUS,
     )

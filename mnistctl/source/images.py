@@ -141,6 +141,19 @@ def is_wider_than_tall(rows: Rows) -> bool:
     return bool(across > _CLEARLY * down)
 
 
+def is_smoother_as_planes(flat: Array, height: int, width: int, channels: int) -> bool:
+    """Whether flat images make clearly smoother pictures as whole planes than with their channels last."""
+    values = flat.astype("float64")
+    if not 1 < channels < min(height, width) or not len(values):
+        return False
+    as_planes = values.reshape(-1, channels, height, width).transpose(0, 2, 3, 1)
+    as_pixels = values.reshape(-1, height, width, channels)
+    planes, pixels_together = (
+        np.abs(np.diff(own, axis=1)).mean() + np.abs(np.diff(own, axis=2)).mean() for own in (as_planes, as_pixels)
+    )
+    return bool(_CLEARLY * planes < pixels_together)
+
+
 def content_hash(rows: Rows) -> str:
     """The SHA-256 of the IDX file that images amount to, if they amount to one. It reads all of them."""
     try:

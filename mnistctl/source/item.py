@@ -29,12 +29,22 @@ class Pin(NamedTuple):
     address: str  # of the item, as the dataset's bindings would write it
 
 
+class Picture(NamedTuple):
+    entry: Entry
+    file: Entry  # on disk: the same, or the archive that holds it
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        return tuple(self.entry.inner.split("/"))
+
+
 @dataclass(eq=False)
 class RowSet:
     """What the columns of one table, or pictures and their labels, have in common: row k of each is one item."""
 
     address: str
     ids: Array | None = None  # of the rows, if a column gives them
+    guessed_id_column: str | None = None  # its number, if only its values say that it is the ids
     has_header: bool = False
     has_images: bool = False
     has_labels: bool = False
@@ -59,12 +69,14 @@ class Item:
     caveat: str = ""  # what its format leaves open
     may_be_by_column: bool = False  # its format does not say in which order images are flattened
     doubt: Error | None = None  # why its rows cannot be taken for images as they stand
-    duplicate_of: str = ""  # for an archive that lies unpacked beside itself
+    duplicate_of: str = ""  # for a file that is not opened, as its content is at hand elsewhere
+    ids: "Item | None" = None  # an array beside it that says which item each row is
 
     # For a group of columns, and for pictures and their labels:
     row_set: RowSet | None = None
     role: str = ""  # what its place there makes it: images, labels, an id, or nothing in particular
     guess: str = ""  # why, if no name says so
+    is_chosen: bool = False  # the user named this column as the label
 
     parts: tuple["Item", ...] = ()  # if it is several shards, joined
 
@@ -80,14 +92,19 @@ class Item:
     def is_pictures(self) -> bool:
         return bool(self.row_set and self.row_set.pictures and self.rows and self.rows.item)
 
+    @property
+    def is_unlabelled_pictures(self) -> bool:
+        """Whether it is, or is part of, a set of pictures that nothing labels."""
+        return bool(self.row_set and self.row_set.pictures and not self.row_set.has_labels)
+
     @cached_property
     def meaning(self) -> names.Meaning:
         return names.meaning_of(self.path)
 
     @cached_property
-    def file_meaning(self) -> names.Meaning:
-        """For a column, what the name of its table says."""
-        return names.meaning_of(self.path[:-1])
+    def whole_meaning(self) -> names.Meaning:
+        """What the name of the whole that it is part of says: a column's table, or the pictures' folder."""
+        return names.meaning_of(self.path[:-1]) if self.row_set else self.meaning
 
     @cached_property
     def values(self) -> Array:

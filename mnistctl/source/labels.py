@@ -14,6 +14,7 @@ from ..data import Array, Rows, raw
 from ..errors import DataError, Kind
 from ..files.entry import sha256
 from ..layout import LABELS, Binding
+from . import names
 
 _WHOLE_NUMBER = re.compile(r"[-+]?\d{1,15}([.,]0*)?|[-+]?\d\.\d+e[-+]?\d+", re.A)
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", re.A)
@@ -143,6 +144,8 @@ def could_be_classes(values: Array) -> bool:
         decoded = decode("", values, Binding(()))
     except DataError as error:
         return error.kind == Kind.AMBIGUOUS
+    if decoded.dtype.kind == "U" and any(map(names.is_picture, decoded[:1].tolist())):
+        return False
     return len(decoded) <= few_items or len(np.unique(decoded)) < len(decoded)
 
 

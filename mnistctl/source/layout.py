@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from ..catalog import Dataset
 from ..errors import Error
-from ..layout import Binding, Slot
+from ..layout import IMAGES, Binding, Slot
+from . import shapes
 from .item import Item
 
 
@@ -34,6 +35,23 @@ class Claim(NamedTuple):
     def is_bound(self) -> bool:
         """Whether it comes from one of the dataset's own bindings."""
         return bool(self.binding.addresses)
+
+    @property
+    def is_tied(self) -> bool:
+        """For labels: whether they are in one table with images of their own."""
+        return bool(self.item.row_set and self.item.row_set.has_images and self.item.role != IMAGES)
+
+    @property
+    def image_count(self) -> int:
+        return shapes.image_count(self.item, self.binding.axes)
+
+    @property
+    def image_size(self) -> int:
+        """The number of values in one image."""
+        return shapes.image_size(self.item, self.binding.axes)
+
+    def with_axes(self, axes: str | None) -> "Claim":
+        return self._replace(binding=self.binding._replace(axes=axes))
 
 
 class Fate(StrEnum):

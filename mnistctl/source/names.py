@@ -29,11 +29,13 @@ _ROLES = {
 # These give a split or a role only beside a word for the other: x_tr, t_train.
 _SHORT_SPLITS = {"tr": "train", "te": "test"}
 _SHORT_ROLES = {"t": LABELS}
-_DATA = _words("data dataset mnist emnist kmnist qmnist fashion fmnist usps cifar digits")
+DATASETS = _words("mnist emnist kmnist qmnist fashion fmnist usps cifar")
+_DATA = DATASETS | _words("data dataset digits")
 _FILLER = _DATA | _words("set idx ubyte int arr array raw all ground true")
 
 # Words that may name labels, but as often name something else, such as the list of classes.
 MAYBE_LABELS = _words("class classes category categories digit answer answers annotations solution")
+LABEL_COLUMN_WORDS = MAYBE_LABELS | _words("id name letter character")
 PREDICTIONS = _words(
     "pred preds predict predicted prediction predictions yhat hat submission submissions submit"
     " logits probs proba probabilities guess guesses"
@@ -44,11 +46,15 @@ MODEL_PARTS = _words(
     " mean std loss losses acc accuracy history log logs metrics scores embedding embeddings"
 )
 # Arrays that have the shape of the images or of the labels, and are made from them.
-DERIVED = _words(
-    "mask masks seg segmentation recon reconstructed reconstruction reconstructions generated fake adv adversarial"
-    " saliency heatmap heatmaps depth cluster clusters pseudo id ids index indices names"
+DERIVED_PICTURES = _words(
+    "mask masks seg segmentation recon reconstructed reconstruction reconstructions saliency heatmap heatmaps depth"
 )
-REORDERED = _words("shuffled shuffle permuted perm random sorted noisy")
+DERIVED = DERIVED_PICTURES | _words(
+    "generated fake adv adversarial cluster clusters pseudo fold folds writer subject id ids index indices names"
+)
+# Folders that lie among class folders, and are no class.
+NO_CLASS = _words("sample samples example examples misc backup tmp unlabeled unlabelled")
+REORDERED = _words("shuffled shuffle permuted perm random sorted")
 FIGURES = _words(
     "fig figs figure figures plot plots chart charts logo icon banner screenshot screenshots confusion architecture"
     " diagram loss accuracy doc docs assets static readme result results outputs"
@@ -68,7 +74,7 @@ def words(name: str) -> tuple[str, ...]:
     """A name's words and numbers, in lower case and without its extension."""
     name = re.sub(rf"(\.({_DATA_EXTENSIONS}|{_OTHER_EXTENSIONS}))?{_PACKING}$", "", name, flags=re.I)
     name = re.sub(r"\.t$", ".test", name)  # as LIBSVM's collection names its test splits
-    name = re.sub(r"\(\d+\)|\d+[xX]\d+|idx\d", " ", name)  # a second download; a size; IDX's rank
+    name = re.sub(r"\(\d+\)|\d+[xX]\d+|idx\d", " ", name, flags=re.I)  # a second download; a size; IDX's rank
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name).lower()
     name = name.replace("data_batch", "train")  # as CIFAR names its training split
     return tuple(part for word in re.findall(r"t10k|\d+|[^\W\d_]+", name) for part in _parts(word) or [word])
@@ -98,6 +104,10 @@ class Meaning(NamedTuple):
         return not self.qualifiers and bool(self.split or self.role or self.others & _DATA)
 
 
+def is_qualifier(word: str) -> bool:
+    return word not in _FILLER and not word.isdecimal()
+
+
 def _only(found: Iterable[str]) -> str:
     distinct = set(found)
     return distinct.pop() if len(distinct) == 1 else ""
@@ -113,7 +123,7 @@ def meaning(name: str) -> Meaning:
     elif splits:
         roles |= {word: _SHORT_ROLES[word] for word in words(name) if word in _SHORT_ROLES}
     others = frozenset(words(name)).difference(splits, roles)
-    qualifiers = frozenset(word for word in others - _FILLER if not word.isdecimal())
+    qualifiers = frozenset(filter(is_qualifier, others))
     # In image_labels, the labels are what is named.
     role = LABELS if LABELS in roles.values() and not {"x", "y"} & roles.keys() else _only(roles.values())
     return Meaning(_only(splits.values()), role, qualifiers, others)
@@ -184,8 +194,13 @@ def is_label_column(name: str) -> bool:
 
 def is_id_column(name: str) -> bool:
     """Whether a column says which item a row is, by a number or a file's name."""
-    pattern = r"(?:image|img|row|sample)?[ _]?(?:id|index|idx|(?:file[ _]?)?(?:name|path)|file)"
+    pattern = r"(?:image|img|row|sample)?[ _]?(?:id|index|idx|(?:file[ _]?)?(?:name|path)|file)|key|row|uu?id"
     return is_unnamed_column(name) or (bool(re.fullmatch(pattern, name.lower())) and name.lower() != "name")
+
+
+def is_id_array(name: str) -> bool:
+    """Whether an array is called ids, train_index or the like."""
+    return meaning(name).qualifiers in ({"id"}, {"ids"}, {"index"}, {"indices"})
 
 
 def is_unnamed_column(name: str) -> bool:

@@ -6,21 +6,23 @@ from ..data import Array
 from ..errors import DataError, Kind
 from ..events import Events
 from . import content, shapes
+from .item import Item
 from .layout import Basis, Claim
 
 _BY_POSITION = 'to pair them by position, write a dataset file, with key = "" for the labels'
 
 
 def labels_for(images: Claim, labels: Claim, events: Events) -> Array:
-    count = shapes.image_count(images.item, images.binding.axes)
+    count = images.image_count
     values = content.labels_of(labels, count)
     if _starts_with_pandas_header(images, labels, values, count):
         events.note(f"{labels.item.address}: its first line, 0, is taken for a header")
         values = values[1:]
     if len(values) != count:
         raise count_error(images, labels, count, len(values))
-    if all(own.row_set and own.row_set.has_images for own in labels.item.pieces) and _share_tables(images, labels):
+    if _share_rows(images, labels):
         return values
+    _check_same_pictures(images, labels)
     image_ids, label_ids = _ids(images), _ids(labels)
     if image_ids is not None and label_ids is not None:
         return values[_order_by_id(images, labels, image_ids, label_ids)]
@@ -52,14 +54,30 @@ def _starts_with_pandas_header(images: Claim, labels: Claim, values: Array, coun
     return labels.item.format == "csv" and values.shape == (count + 1,) and values[0] == 0
 
 
-def _share_tables(images: Claim, labels: Claim) -> bool:
-    return [own.row_set for own in images.item.pieces] == [own.row_set for own in labels.item.pieces]
+def _share_rows(images: Claim, labels: Claim) -> bool:
+    """Whether both are in the same tables, shard by shard."""
+    tables = [own.row_set for own in labels.item.pieces]
+    return all(tables) and tables == [own.row_set for own in images.item.pieces]
+
+
+def _check_same_pictures(images: Claim, labels: Claim) -> None:
+    """Labels from a list are in the order of that list's pictures, so these must be the same ones."""
+    own, listed = (claim.item.row_set.pictures if claim.item.row_set else () for claim in (images, labels))
+    if own and listed and own != listed:
+        message = f"{labels.item.address} is for other pictures than {images.item.address}"
+        raise DataError(message, "take the images from the list's column of names", Kind.MISMATCH)
+
+
+def _own_ids(item: Item) -> Array | None:
+    if item.row_set:
+        return item.row_set.ids
+    return item.ids.values if item.ids else None
 
 
 def _ids(claim: Claim) -> Array | None:
     """The ids of a claim's rows, as numbers if they all are."""
-    parts = [own.row_set.ids if own.row_set else None for own in claim.item.pieces]
-    if any(part is None for part in parts):
+    parts = list(map(_own_ids, claim.item.pieces))
+    if claim.binding.key == "" or any(part is None for part in parts):
         return None
     ids = np.concatenate([part.astype(str) for part in parts if part is not None])
     try:

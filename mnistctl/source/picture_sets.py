@@ -12,6 +12,7 @@ from ..layout import IMAGES
 from . import names
 
 Path = tuple[str, ...]
+_NO_DIGITS = str.maketrans("123456789", "0" * 9)
 
 
 class PictureSet(NamedTuple):
@@ -19,6 +20,7 @@ class PictureSet(NamedTuple):
     members: list[int]  # indices into the paths that were given, in the set's order
     classes: list[str] | None = None  # each member's class folder
     lies_beside_classes: bool = False
+    tags: Path = ()  # what sets them apart from others in the same folders: a split, or a word such as mask
 
 
 @dataclass
@@ -50,13 +52,43 @@ def _sets(folder: _Folder, path: Path, paths: Sequence[Path]) -> Iterator[Pictur
     classes = _class_folders(folder, path)
     if classes:
         class_of = {index: name for name in classes for index in folder.children[name].all_pictures()}
-        members = in_order(list(class_of), paths)
-        yield PictureSet(path, members, [class_of[index] for index in members])
-    if folder.pictures:
-        yield PictureSet(path, in_order(folder.pictures, paths), lies_beside_classes=bool(classes))
+        for tags, members in _by_tags(list(class_of), paths, len(path) + 1).items():
+            yield PictureSet(path, members, [_class_name(class_of[index]) for index in members], tags=tags)
+    for tags, members in _by_tags(folder.pictures, paths, len(path)).items():
+        yield PictureSet(path, members, lies_beside_classes=bool(classes), tags=tags)
     for name, child in folder.children.items():
         if name not in classes:
             yield from _sets(child, (*path, name), paths)
+
+
+def _class_name(folder: str) -> str:
+    return re.sub(r"(?i)\.(zip|tar|tgz|tar\.gz)$", "", folder)
+
+
+def _by_tags(members: list[int], paths: Sequence[Path], depth: int) -> dict[Path, list[int]]:
+    """The members in order, divided by what their paths say below `depth`: 3/test/0.png, 7_mask.png."""
+    # Most pictures' names differ only in their digits, so each pattern is looked at once.
+    by_pattern: dict[tuple[Path, str], list[int]] = {}
+    for index in members:
+        path = paths[index]
+        by_pattern.setdefault((path[:-1], path[-1].translate(_NO_DIGITS)), []).append(index)
+    tags = {pattern: _tags((*pattern[0], pattern[1]), depth) for pattern in by_pattern}
+    all_name_a_split = all(split for split, _ in tags.values())
+    some_are_plain = not all(derived for _, derived in tags.values())
+    divided: dict[Path, list[int]] = {}
+    for pattern, (split, derived) in tags.items():
+        own = (split if all_name_a_split else "", derived if some_are_plain else "")
+        divided.setdefault(tuple(filter(None, own)), []).extend(by_pattern[pattern])
+    return {own: in_order(indices, paths) for own, indices in divided.items()}
+
+
+def _tags(path: Path, depth: int) -> tuple[str, str]:
+    """The split, and a word such as mask, that a path has below `depth` and not above it."""
+    above, below = path[:depth], path[depth:]
+    split = "" if names.split_of(above) else names.split_of(below)
+    said_above = {word for name in above for word in names.words(name)}
+    derived = {word for name in below for word in names.words(name)} & names.DERIVED_PICTURES - said_above
+    return split, min(derived, default="")
 
 
 def _class_folders(folder: _Folder, path: Path) -> set[str]:
@@ -64,8 +96,9 @@ def _class_folders(folder: _Folder, path: Path) -> set[str]:
     is_in_a_split = bool(names.split_of(path))
     if any(_holds_the_images(name) for name in folder.children):
         return set()  # then its siblings are masks, or figures
-    numbered = {name for name in folder.children if name.isdecimal()}
+    numbered = {name for name in folder.children if _class_name(name).isdecimal()}
     leaves = {name for name, child in folder.children.items() if child.holds_only_pictures(name)}
+    leaves = {name for name in leaves if name.lower() not in names.NO_CLASS}
     if not is_in_a_split:
         leaves = {name for name in leaves if not names.mentions([name], names.FIGURES)}
     like_splits = {name for name in leaves if names.meaning(name).split}
@@ -77,7 +110,9 @@ def _class_folders(folder: _Folder, path: Path) -> set[str]:
     if has_class_folders_inside:  # numbered folds or runs, each with all the classes
         return set()
     is_lone_word = len(classes) == 1 and not numbered
-    return set() if is_lone_word and not (path and names.is_just_a_split(path[-1])) else classes
+    is_placeholder = is_lone_word and min(classes).lower() in ("unknown", "none", "all")
+    is_only_class_of_split = path and names.is_just_a_split(path[-1]) and not is_placeholder
+    return set() if is_lone_word and not is_only_class_of_split else classes
 
 
 def _holds_the_images(name: str) -> bool:
@@ -104,7 +139,7 @@ _FEWEST_OF_EACH = 2  # pictures for each value, on average, for a part of their 
 
 def labels_in_names(file_names: Sequence[str]) -> list[str] | None:
     """The labels, if every name says `label` before one, as id_18_label_3.png does."""
-    if not _LABEL_IN_NAME.search(file_names[0]):
+    if not _LABEL_IN_NAME.search(file_names[0]) or names.mentions(file_names[:1], names.PREDICTIONS):
         return None
     matches = [_LABEL_IN_NAME.search(name.rpartition(".")[0]) for name in file_names]
     return [match[1] for match in matches if match] if all(matches) else None

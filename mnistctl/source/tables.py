@@ -23,9 +23,7 @@ _MOST_COLUMNS_NAMED = 5  # in a note
 def items(whole: Item, table: Table, options: ReadOptions, addresses: Sequence[str]) -> list[Item]:
     """The items of a table. `whole` stands for all of it, and `addresses` are those that the user gave."""
     options = options._replace(label_column=_addressed_label(whole, table, addresses) or options.label_column)
-    groups = columns.divide(whole.address, table, options)
-    if not any(group.role in (IMAGES, LABELS, ID) for group in groups):
-        raise _too_narrow(whole.address, table)
+    groups = _groups(whole, table, options)
     arrays = _read(whole, table, groups)
     row_set = RowSet(whole.address, has_header=bool(table.header))
     row_set.has_images = any(group.role == IMAGES for group in groups)
@@ -35,12 +33,27 @@ def items(whole: Item, table: Table, options: ReadOptions, addresses: Sequence[s
     ids = sorted((item for item in found if item.role == ID and item.rows), key=lambda item: not _is_named(item))
     if ids and options.id_column != "":
         row_set.ids = ids[0].values
+        row_set.guessed_id_column = ids[0].path[-1] if ids[0].guess else None
     if table.description:
         row_set.note = _note(whole.address, table, groups, found)
     for item in found:
         if item.role == SPLIT and item.rows and (splits := _splits(item.values)) is not None:
             return by_split([other for other in found if other is not item], splits)
     return found
+
+
+def _groups(whole: Item, table: Table, options: ReadOptions) -> list[Group]:
+    try:
+        groups = columns.divide(whole.address, table, options)
+        if not any(group.role in (IMAGES, LABELS, ID) for group in groups):
+            raise _too_narrow(whole.address, table)
+    except DataError:
+        is_bare_numbers = not table.header and set(table.types) == {ColumnType.NUMBERS}
+        if whole.meaning.role != LABELS or not is_bare_numbers:
+            raise
+        # Labels may lie in one row, or as one-hot columns. The table is then one array, as pixels are.
+        return [Group("values", list(range(table.width)), IMAGES, "it is a grid of numbers")]
+    return groups
 
 
 def _read(whole: Item, table: Table, groups: Sequence[Group]) -> Sequence[Rows | DataError]:
@@ -97,12 +110,16 @@ def _item(whole: Item, table: Table, group: Group, rows: Rows | DataError, row_s
         row_set=row_set,
         role=group.role,
         guess=group.guess,
+        is_chosen=group.is_chosen,
         class_names=table.class_names.get(group.columns[0], whole.class_names),
     )
     if isinstance(rows, DataError):
         item.error = rows
     elif group.role == LABELS and len(group.columns) > 1 and table.header:
-        item.rows = _named_one_hot(rows, [table.header[column] for column in group.columns])
+        header = [table.header[column] for column in group.columns]
+        item.rows = _named_one_hot(rows, header)
+        if not any(character.isdecimal() for name in header for character in name):
+            item.class_names = dict(enumerate(header))
     else:
         item.rows = rows.reshape(group.shape) if group.shape else rows
     return item

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..errors import Kind
-from ..layout import LABELS
+from ..layout import IMAGES, LABELS
 from . import names, rules, shapes
 from .item import ID, Item
 
@@ -26,7 +26,7 @@ def reason(item: Item, known: Known) -> str | None:
 
 
 def _is_named_as_data(item: Item) -> bool:
-    meaning = item.file_meaning if item.row_set else item.meaning
+    meaning = item.whole_meaning
     return meaning.is_conventional and bool(meaning.split or meaning.role)
 
 
@@ -35,12 +35,20 @@ def _is_unused_in_pinned_file(item: Item, known: Known) -> bool:
 
 
 def _is_prediction(item: Item, known: Known) -> bool:
-    is_images = bool(item.rows) and shapes.image_size(item, None) in known.image_sizes
-    return rules.is_prediction(item) and not is_images
+    return rules.is_prediction(item) and not _has_the_images_size(item, known)
+
+
+def _has_the_images_size(item: Item, known: Known) -> bool:
+    return shapes.could_be_images(item) and (
+        not known.image_sizes or shapes.image_size(item, None) in known.image_sizes
+    )
 
 
 def _is_model_part(item: Item, known: Known) -> bool:
-    return rules.is_model_part(item)
+    """Many images with a split or a role in their name may be data all the same, as x_train_std is."""
+    meaning = item.whole_meaning
+    may_be_data = bool(meaning.split or meaning.role) and _has_the_images_size(item, known) and item.shape[0] > 1
+    return rules.is_model_part(item) and not may_be_data
 
 
 def _is_torchvision_cache(item: Item, known: Known) -> bool:
@@ -72,7 +80,7 @@ def _names_absent_pictures(item: Item) -> bool:
 
 def _is_figure(item: Item, known: Known) -> bool:
     """Pictures with no labels that are named as figures, or are few and of another size than the images."""
-    if not item.row_set or not item.row_set.pictures or item.row_set.has_labels:
+    if not item.row_set or not item.is_unlabelled_pictures:
         return False
     if are_named_as_figures(item):
         return True
@@ -102,12 +110,14 @@ def _is_other_kind_of_values(item: Item, known: Known) -> bool:
         return True
     from .labels import could_be_classes
 
-    return not could_be_classes(item.values)
+    is_constant_column = item.row_set is not None and bool((item.values == item.values[:1]).all())
+    return is_constant_column or not could_be_classes(item.values)
 
 
 def _says_labels(item: Item) -> bool:
     if item.row_set:
-        return item.role == LABELS and (item.row_set.has_images or _is_named_as_data(item))
+        is_all_of_its_table = item.role == IMAGES and item.whole_meaning.role == LABELS
+        return is_all_of_its_table or (item.role == LABELS and (item.row_set.has_images or _is_named_as_data(item)))
     return _is_named_as_data(item) or (item.meaning.role == LABELS and "names" not in item.meaning.qualifiers)
 
 
@@ -115,7 +125,7 @@ def _is_of_another_size(item: Item, known: Known) -> bool:
     """An array that nothing marks as data, whose items differ in size from images that are not in doubt."""
     if not item.rows or len(item.shape) < 2 or item.is_pictures or shapes.could_be_labels(item) or not known.is_sure:
         return False
-    meaning = item.file_meaning if item.row_set else item.meaning
+    meaning = item.whole_meaning
     if meaning.split or meaning.role or meaning.is_conventional or (item.row_set and item.row_set.has_labels):
         return False
     either_way = (None, shapes.axes_with_items_last(item.shape))

@@ -200,5 +200,5 @@ def _is_numbered_header(cells: list[str], numbers: list[str], rest: list[Row]) -
         numbers.remove("0.1" if "0.1" in numbers else "0")  # a joined column of labels is 0 too, or renamed
     counts_up = any(set(numbers) == {str(first + step) for step in range(len(numbers))} for first in (0, 1))
     has_index = not cells[0]
-    heads_one_hot = len(numbers) > 2 and bool(rest) and all(len(set(row)) == 2 for _, row in rest)
+    heads_one_hot = len(numbers) > 2 and bool(rest) and all(len(set(row[1:])) <= 2 for _, row in rest)
     return counts_up and (is_long or has_index or heads_one_hot)

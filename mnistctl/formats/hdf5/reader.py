@@ -21,6 +21,7 @@ from . import chunks
 _MODEL_ATTRIBUTES = {"keras_version", "model_config", "layer_names"}
 _MODEL_GROUPS = {"model_weights", "optimizer_weights", "_layer_checkpoint_dependencies", "vars"}
 _MATLAB_INTERNALS = ("/#refs#", "/#subsystem#")  # the content of cells and objects, which are listed themselves
+_LONGEST_SETTING = 4  # values in an attribute such as a shape or the channels' means
 _MOST_OBJECTS = 10_000  # links can make a small file's tree enormous
 
 
@@ -40,7 +41,7 @@ def read(entry: Entry, options: ReadOptions) -> Sequence[Content]:
         if _MODEL_ATTRIBUTES & file.attrs.keys() or _MODEL_GROUPS & file.keys():
             raise unread.MODEL.error(entry.name)
         class_names = _class_names(file)
-        contents: list[Content] = []
+        contents: list[Content] = list(_attributes(file, ""))
         for key, node in _walk(file, "", [file.id]):
             if len(contents) == _MOST_OBJECTS:
                 return [no_array(entry.name, "", "HDF5 with very many separate arrays", Kind.UNSUPPORTED)]
@@ -48,6 +49,8 @@ def read(entry: Entry, options: ReadOptions) -> Sequence[Content]:
                 contents.append(_content(entry, key, node, class_names))
             except DataError as error:
                 contents.append(Unusable(key, error))
+            if isinstance(node, h5py.Dataset):
+                contents += _attributes(node, f"{key}/")
     return contents
 
 
@@ -55,6 +58,14 @@ def _class_names(file: Any) -> dict[int, str]:
     stored = np.atleast_1d(file.attrs.get("class_names", []))
     names = [name.decode(errors="backslashreplace") if isinstance(name, bytes) else str(name) for name in stored]
     return {label: name for label, name in enumerate(names) if name}
+
+
+def _attributes(node: Any, prefix: str) -> Iterator[Stored]:
+    """The attributes that are long lists of numbers, as labels are sometimes kept."""
+    for name in node.attrs:
+        stored = node.attrs.get_id(name)
+        if stored.dtype.kind in "biuf" and stored.shape and stored.shape[0] > _LONGEST_SETTING:
+            yield Stored(f"{prefix}{name}", Rows.of(node.attrs[name]))
 
 
 def _walk(group: Any, prefix: str, above: list[Any]) -> Iterator[tuple[str, Any]]:

@@ -15,7 +15,8 @@ from ...catalog import Dataset
 from ...errors import Kind
 from ...formats import ReadOptions
 from ...source import declared
-from ...source.inventory import Inventory, places_of
+from ...source.addresses import places_of
+from ...source.inventory import Inventory
 from ...source.resolve import resolve
 from . import by_hash, checksums
 from .judge import Judge

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ... import catalog, idx
+from ...data import Array
 from ...errors import DataError
 from ...events import Events
 from ...files.entry import Entry
-from ...layout import IMAGES
+from ...layout import IMAGES, Slot
 from ...source import content
 from ...source.item import Item
 from ...source.layout import Basis, Claim, Fate, Layout
@@ -53,6 +54,11 @@ def row_for(item: Item, sha256: Hasher) -> Checked:
     return row
 
 
+def stored_labels(claim: Claim, layout: Layout) -> Array:
+    images = layout.filled.get(Slot(claim.slot.split, IMAGES))
+    return content.labels_of(claim, images.image_count if images else None)
+
+
 def identify(claim: Claim, layout: Layout, sha256: Hasher, events: Events) -> Finding:
     finding = Finding(claim, [row_for(item, sha256) for item in claim.item.pieces], [])
     for row in finding.rows:
@@ -76,7 +82,7 @@ def _by_content(finding: Finding, layout: Layout, events: Events) -> None:
         rows = content.images_of(claim, as_stored=True)
         digest = images.content_hash(rows.watched(f"checking {claim.slot}", events))
     else:
-        digest = labels.content_hash(content.labels_of(claim))
+        digest = labels.content_hash(stored_labels(claim, layout))
     original = layout.filled.get(claim.slot)
     is_copy = layout.verdicts[claim.item.pieces[0]].fate is Fate.COPY
     if file := catalog.by_hash(digest):

@@ -7,12 +7,12 @@ from ... import catalog, idx, store
 from ...catalog import Dataset
 from ...data import SPLITS
 from ...errors import DataError, Kind
+from ...events import Events
 from ...formats import ReadOptions
 from ...layout import IMAGES, LABELS, Slot
-from ...source import content
 from ...source.item import Item, Naming
 from ...source.layout import Basis, Layout, Problem
-from .identify import Finding, Hasher, identify, row_for
+from .identify import Finding, Hasher, identify, row_for, stored_labels
 from .report import CORRUPT, UNKNOWN, Official, Report, Standard, missing
 
 _OWN_FOLDER = "keep each dataset in its own folder, under the official names"
@@ -25,11 +25,11 @@ class Judge:
     def __init__(
         self, layout: Layout, standard: Standard, options: ReadOptions, report: Report, sha256: Hasher
     ) -> None:
-        self._layout, self._standard, self._events = layout, standard, options.events
+        self._layout, self._standard, self._options = layout, standard, options
         self._report, self._sha256 = report, sha256
         claims = [claim for claim in layout.claims if standard.includes(claim.slot.split)]
         claims.sort(key=lambda claim: (SPLITS.index(claim.slot.split), claim.slot.role))
-        self._findings = [identify(claim, layout, sha256, self._events) for claim in claims]
+        self._findings = [identify(claim, layout, sha256, options.events) for claim in claims]
         used = [finding for finding in self._findings if layout.filled.get(finding.claim.slot) is finding.claim]
         if all(finding.is_sound for finding in used) and not all(finding.official for finding in used):
             from . import recut
@@ -54,8 +54,11 @@ class Judge:
         for problem in self._layout.problems if self._layout.items else ():
             self._add_problem(problem)
         report.conflicts += self._mixed_datasets()
-        if not self._has_several_datasets:
-            report.conflicts += self._unpaired(is_whole)
+        is_sound = all(finding.is_sound for finding in self._findings) and not self._layout.problems
+        if is_sound and not self._has_several_datasets:
+            report.conflicts += self._unpaired(top)
+        if is_sound and is_whole and not self._datasets:
+            report.conflicts += self._labels_without_images()
         if not is_root and not self._layout.problems:
             report.conflicts += self._absent_splits(top)
         if not standard.sums and (standard.dataset or not standard.structure_only):
@@ -90,7 +93,7 @@ class Judge:
 
     def _label_out_of_range(self, finding: Finding) -> DataError | None:
         dataset = self._standard.dataset if self._standard.sums else self._expected
-        labels = content.labels_of(finding.claim)
+        labels = stored_labels(finding.claim, self._layout)
         if labels.dtype.kind == "U":
             return None
         labels = labels[:, 0] if labels.ndim == 2 else labels
@@ -100,7 +103,8 @@ class Judge:
         [outside] = ((labels < low) | (labels > high)).nonzero()
         if not len(outside):
             return None
-        return DataError(f"item {outside[0]} has the label {labels[outside[0]]}, outside {low} to {high}", idx.AGAIN)
+        hint = idx.AGAIN if dataset else "number the classes from 0, or leave out the labels of items that have none"
+        return DataError(f"item {outside[0]} has the label {labels[outside[0]]}, outside {low} to {high}", hint)
 
     def _wrong_count(self, finding: Finding) -> DataError | None:
         wanted = self._wanted(finding.claim.slot)
@@ -159,33 +163,31 @@ class Judge:
                 one, other = (f"{own.claim.item.address} holds {own.official[0]}" for own in (first, finding))
                 yield DataError(f"two datasets are mixed: {one}, and {other}", _OWN_FOLDER, Kind.MISMATCH)
 
-    def _unpaired(self, is_whole: bool) -> Iterator[DataError]:
-        """Labels that do not go with their images, or that have none in a source that must be whole."""
-        filled = self._layout.filled
-        sound = {id(finding.claim): finding for finding in self._findings if finding.is_sound}
-        is_faultless = len(sound) == len(self._findings) and not self._layout.problems
-        for finding in (finding for finding in sound.values() if finding.claim.slot.role == LABELS):
-            labels = finding.claim
-            images = filled.get(Slot(labels.slot.split, IMAGES))
-            if images is None and is_whole and is_faultless and not self._datasets:
-                message = f"{labels.item.address}: has no {labels.slot.split} images beside it"
+    def _labels_without_images(self) -> Iterator[DataError]:
+        for claim in (finding.claim for finding in self._findings):
+            if Slot(claim.slot.split, IMAGES) not in self._layout.filled:
+                message = f"{claim.item.address}: has no {claim.slot.split} images beside it"
                 yield DataError(message, "name the file to check it alone", Kind.MISSING)
-            elif images and id(images) in sound and filled.get(labels.slot) is labels:
-                yield from self._pairing_errors(sound[id(images)], finding)
 
-    def _pairing_errors(self, images: Finding, labels: Finding) -> Iterator[DataError]:
-        if images.claim.basis is labels.claim.basis is Basis.PIN:
+    def _unpaired(self, top: str) -> Iterator[DataError]:
+        """What would keep the images and the labels from being read together."""
+        if all(finding.claim.basis is Basis.PIN for finding in self._findings):
             return
-        from ...source import pairing
+        from ...source.assemble import assemble
 
         try:
-            paired = pairing.labels_for(images.claim, labels.claim, self._events)
+            data = assemble(top, self._layout, self._options._replace(events=Events(), as_stored=True))
         except DataError as error:
             yield error
             return
-        if labels.official and not (paired == content.labels_of(labels.claim)).all():
-            message = f"{labels.claim.item.address}: its ids pair these labels with other images"
-            yield DataError(message, "correct the ids", Kind.MISMATCH)
+        paired = {split.name: split.labels for split in data.splits}
+        for labels in self._findings:
+            is_used = self._layout.filled.get(labels.claim.slot) is labels.claim
+            if labels.official and is_used and labels.claim.slot.role == LABELS:
+                as_stored = stored_labels(labels.claim, self._layout)
+                if as_stored.dtype.kind != "U" and (as_stored != paired[labels.claim.slot.split]).any():
+                    message = f"{labels.claim.item.address}: its ids pair these labels with other images"
+                    yield DataError(message, "correct the ids", Kind.MISMATCH)
 
     def _absent_splits(self, top: str) -> Iterator[DataError]:
         there = list(dict.fromkeys(claim.slot.split for claim in self._layout.claims))

@@ -13,7 +13,7 @@ from ...catalog import Dataset
 from ...data import Array, Rows, raw
 from ...errors import Error
 from ...layout import IMAGES, LABELS, Slot
-from ...source import content, shapes
+from ...source import content
 from .identify import Finding
 from .report import REPACKED, Official
 
@@ -31,7 +31,7 @@ def recognise(findings: Sequence[Finding]) -> None:
         labels = [by_slot[slot] for split in run if (slot := Slot(split, LABELS)) in by_slot]
         if all(finding.official for finding in images) or len(labels) not in (0, len(images)):
             continue
-        total = sum(shapes.image_count(finding.claim.item, finding.claim.binding.axes) for finding in images)
+        total = sum(finding.claim.image_count for finding in images)
         if any(_prove(dataset, official, images, labels) for dataset, official in _runs_of(total)):
             return
 
