@@ -73,8 +73,12 @@ def _expanded(arguments: list[str]) -> list[str]:
     from glob import glob
 
     expanded = []
-    for argument in map(os.path.expanduser, arguments):
-        matches = [] if os.path.lexists(argument) else sorted(glob(argument))
+    for argument in arguments:
+        if argument == "~" or argument.startswith(("~/", "~\\")):  # `~old.npz` is an ordinary name there
+            argument = os.path.expanduser(argument)
+        has_wildcard = "*" in argument or "?" in argument
+        pattern = argument.replace("[", "[[]")  # brackets are no wildcard there, as in `copy[1].npz`
+        matches = sorted(glob(pattern)) if has_wildcard else []
         expanded += matches or [argument]
     return expanded
 
@@ -109,11 +113,18 @@ def _translated(error: Exception) -> Error:
     if isinstance(error, MemoryError):
         return LocalError("out of memory", "take fewer items with --limit or --split, or leave out --shuffle")
     if isinstance(error, OSError):
-        disk_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        cure = "free some space" if disk_full else "check the path and its permissions"
         path = f"{error.filename}: " if error.filename else ""
-        return LocalError(f"{path}{error.strerror or error}", f"{cure}, or choose another place with --root or -o")
+        hint = f"{_cure_for(error)}, or choose another place with --root or -o"
+        return LocalError(f"{path}{error.strerror or error}", hint)
     return DataError(f"internal error: {error!r}", "this is a bug; MNISTCTL_DEBUG=1 shows where")
+
+
+def _cure_for(error: OSError) -> str:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return "free some space"
+    if WINDOWS and isinstance(error, PermissionError):  # an open file cannot be replaced or removed there
+        return "close the file if another program has it open, check that it is not read-only"
+    return "check the path and its permissions"
 
 
 def _unwind_on_signals() -> None:
