@@ -206,7 +206,7 @@ def _address(text: str, folder: Path) -> str:
 def _path_of_file_url(url: str) -> str:
     from urllib.request import url2pathname
 
-    parts = urlsplit(url)
+    parts = urlsplit(re.sub(r"(?i)^file://(?=[a-z]:)", "file:///", url))  # in `file://C:/data`, C: is no server
     path = url2pathname(parts.path)
     if parts.netloc in ("", "localhost"):
         return path

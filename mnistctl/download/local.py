@@ -63,7 +63,7 @@ class LocalMirror:
         """What may be this file, the likeliest first."""
         expected = self._expected_paths(file)
         for path in expected:
-            if os.path.isfile(full_path := os.path.join(self._address, path)):
+            if os.path.isfile(full_path := os.path.join(self._address, *path.split("/"))):
                 yield Entry.of(full_path, path)
         if self._exact_paths_only:
             return
