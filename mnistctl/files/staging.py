@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import signal
+import stat
 import sys
 import threading
 import time
@@ -61,8 +62,20 @@ class Stage:
 
     def clear(self) -> None:
         """Remove the bulk of the folder, and leave its lock."""
-        shutil.rmtree(self.new, ignore_errors=True)
-        shutil.rmtree(self._old, ignore_errors=True)
+        _remove_tree(self.new)
+        _remove_tree(self._old)
+
+
+def _remove_tree(folder: Path) -> None:
+    """Remove as much of a folder as can be removed."""
+
+    def remove_read_only(_function: object, path: str, _error: object) -> None:
+        if sys.platform == "win32":  # only there does a file's own mode protect it
+            with suppress(OSError):
+                os.chmod(path, stat.S_IWRITE)
+                os.unlink(path)
+
+    shutil.rmtree(folder, onerror=remove_read_only)
 
 
 def _prepare(move: Move) -> None:
@@ -112,7 +125,7 @@ def stage_in(parent: Path) -> Iterator[Stage]:
             finally:
                 stage.clear()  # this can take seconds, so the lock goes last, and a signal here is survived
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        _remove_tree(folder)
 
 
 def is_staged(path: str) -> bool:
@@ -138,7 +151,7 @@ def _remove_if_abandoned(folder: Path) -> None:
         abandoned = (abandoned or ran_here) and _take_lock(lock)
     if abandoned:
         (folder / _LOCK).unlink(missing_ok=True)  # first, so that what is left could never be committed
-        shutil.rmtree(folder)
+        _remove_tree(folder)
 
 
 def _take_lock(file: IO[bytes]) -> bool:
