@@ -16,6 +16,7 @@ from mnistctl.cli import run
 
 GUARD = Path(__file__).parent / "guard"
 runpy.run_path(str(GUARD / "sitecustomize.py"))
+PIPE_ENCODING = "mbcs" if os.name == "nt" else "utf-8"
 FULL = os.environ.get("MNISTCTL_TEST_DATA")
 FULL = FULL and Path(FULL).resolve()
 
@@ -86,7 +87,7 @@ def process():
         arguments = [sys.executable, "-m", "mnistctl", *words(command, more)]
         environment = os.environ | (env or {})
         done = subprocess.run(arguments, capture_output=True, env=environment, input=input, timeout=120, **options)
-        return Result(done.returncode, done.stdout, done.stderr.decode()).expect(code)
+        return Result(done.returncode, done.stdout, done.stderr.decode(PIPE_ENCODING)).expect(code)
 
     return call
 

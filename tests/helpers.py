@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import io
+import os
 import struct
 import tarfile
 import zipfile
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import idx2numpy
 import numpy as np
+import pytest
 
 PROJECT = Path(__file__).parent.parent
 SAMPLE = PROJECT / "mnistctl/catalog/sample/mnist-sample"
@@ -71,6 +73,17 @@ def lay(folder, files):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data.encode() if isinstance(data, str) else data)
     return str(folder)
+
+
+def symlink(target, name):
+    """Make a symbolic link, or skip the test. Windows asks for a privilege, and Wine silently makes nothing."""
+    try:
+        os.symlink(target, name)
+    except OSError:
+        if os.name != "nt":
+            raise
+    if not os.path.islink(name):
+        pytest.skip("needs symbolic links")
 
 
 def sample_files(prefix=""):

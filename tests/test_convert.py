@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import ARRAYS, CODES, NAMES, X, Y, lay, same, sample_files, tree, unpacked
+from helpers import ARRAYS, CODES, NAMES, X, Y, lay, same, sample_files, symlink, tree, unpacked
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
@@ -179,9 +179,10 @@ def test_other_content_is_replaced_only_by_force(cli):
     same(np.load("out/y_test.npy"), ARRAYS["y_test"])
 
 
-def test_force_never_replaces_a_source_or_a_folder(cli):
+@pytest.mark.parametrize("link", [os.link, symlink])
+def test_force_never_replaces_a_source_or_a_folder(cli, link):
     cli("convert mnist-sample -o a.npz")
-    os.symlink("a.npz", "link.npz")
+    link("a.npz", "link.npz")
     lay("b.npz", {"mine": "x"})
     before = tree(".")
     for command in (

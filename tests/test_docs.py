@@ -16,7 +16,6 @@ from helpers import ARRAYS, PROJECT, lay, same, tree
 
 from mnistctl import limits
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="the recipes are for a POSIX shell")
 WHEELS = os.environ.get("MNISTCTL_TEST_WHEELS")
 WHEELS = WHEELS and str(Path(WHEELS).resolve())
 PAGES = [PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")]
@@ -36,7 +35,13 @@ def recipe(heading, language="sh"):
     return blocks("docs/recipes.md", heading, language)
 
 
+def needs_posix_shell():
+    if os.name == "nt":
+        pytest.skip("needs a POSIX shell")
+
+
 def shell(script, *wrapper, **env):
+    needs_posix_shell()
     # A list that stops at `&&` does not trip -e, so each such line is checked on its own.
     script = re.sub(r"(?m)^(.*&&[^#\n]*)$", r"{ \1; } || exit", script)
     done = subprocess.run([*wrapper, "bash", "-ec", script], capture_output=True, text=True, env=os.environ | env)
@@ -206,6 +211,7 @@ def test_the_air_gap(regions, checkout, monkeypatch):
 
 
 def test_one_machine_serves_the_others(regions):
+    needs_posix_shell()
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     serving, fetching = recipe("One machine serving the others")
@@ -221,17 +227,17 @@ def test_one_machine_serves_the_others(regions):
 
 def test_the_command_reference_is_the_real_help():
     printed = subprocess.check_output([sys.executable, PROJECT / "docs/commands.py"], text=True)
-    assert printed.split() == (PROJECT / "docs/commands.md").read_text().split()
+    assert printed.split() == (PROJECT / "docs/commands.md").read_text("utf-8").split()
 
 
 def test_each_message_in_troubleshooting_is_one_that_the_code_has():
     source = "".join(path.read_text("utf-8") for path in (PROJECT / "mnistctl").rglob("*.py"))
-    messages = re.findall(r"^\| `(.*?)`", (PROJECT / "docs/troubleshooting.md").read_text(), re.M)
+    messages = re.findall(r"^\| `(.*?)`", (PROJECT / "docs/troubleshooting.md").read_text("utf-8"), re.M)
     assert messages and not [message for message in messages if message not in source]
 
 
 def test_the_limits_are_stated():
-    table = (PROJECT / "docs/formats.md").read_text().partition("## Limits")[2]
+    table = (PROJECT / "docs/formats.md").read_text("utf-8").partition("## Limits")[2]
     for value in (value for name, value in vars(limits).items() if name.isupper()):
         assert any(f"| {text} " in table for text in (f"{value:,}", f"{value >> 20} MiB", f"{value >> 30} GiB"))
 

@@ -8,7 +8,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from helpers import X, idx_bytes, lay, sha256, tar_bytes, tree, zip_bytes
+from helpers import X, idx_bytes, lay, sha256, symlink, tar_bytes, tree, zip_bytes
 from servers import PAGE
 
 from mnistctl.download.backlog import ACTIVE_FILES
@@ -144,21 +144,19 @@ def test_remove_takes_the_copies_and_never_the_originals(cli):
     assert tree("root/acme").items() > FILES.items()
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs links")
 def test_remove_keeps_what_the_dataset_files_folder_only_links_to(cli):
     lay("root/acme", files := {"x": FILES["x"]})
     dataset = describe(files)
-    os.symlink(os.path.abspath("root/acme/x"), "theirs/x")
+    symlink(os.path.abspath("root/acme/x"), "theirs/x")
     cli("remove", dataset)
     assert tree("root/acme") == files
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs links")
 def test_nothing_is_written_or_removed_through_a_link_out_of_its_folder(cli):
     lay("theirs", FILES)
     lay("outside", precious := {"dog/same.png": FILES["train/dog/same.png"]})
     os.makedirs("root/acme")
-    os.symlink(os.path.abspath("outside"), "root/acme/train")
+    symlink(os.path.abspath("outside"), "root/acme/train")
     for command in ("fetch", "remove"):
         assert "leads out" in cli(command, describe(), code=4).err
     assert tree("outside") == precious

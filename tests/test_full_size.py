@@ -27,7 +27,7 @@ PUBLISHED = {
         "test": (0.2868492807, 0.3524441532, [1000] * 10),
     },
 }
-DEBIAN = Path("/usr/share/datasets/fashion-mnist")
+DEBIAN = Path("/usr/share/datasets/fashion-mnist").absolute()  # under Wine, this adds the drive
 
 
 @pytest.mark.parametrize("name", PUBLISHED)

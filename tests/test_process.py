@@ -17,18 +17,23 @@ from helpers import SAMPLE, X, lay, npy_bytes, sample_files, tree
 
 from mnistctl.cli import COMMANDS
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="POSIX signals, terminals and limits")
 MNISTCTL = [sys.executable, "-m", "mnistctl"]
 TOTAL = sum(map(len, sample_files().values()))
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
+WINDOWS = os.name == "nt"
+posix_shell = pytest.mark.skipif(WINDOWS, reason="needs a POSIX shell")
+dev_files = pytest.mark.skipif(WINDOWS, reason="needs /dev/stdin and /dev/stdout")
+terminal = pytest.mark.skipif(WINDOWS, reason="needs a POSIX pseudo-terminal")
 
 
-def start(command, program=MNISTCTL):
+def start(command, program=MNISTCTL, **options):
     def heed_ctrl_c():
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell makes its background jobs ignore it
 
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen([*program, *command.split()], preexec_fn=heed_ctrl_c, **pipes)
+    return subprocess.Popen(
+        [*program, *command.split()], preexec_fn=None if WINDOWS else heed_ctrl_c, **pipes, **options
+    )
 
 
 def wait_for(condition):
@@ -69,7 +74,11 @@ def test_the_guard_stops_child_processes():
     assert b"may not reach" in subprocess.run([sys.executable, "-c", code], capture_output=True).stderr
 
 
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (9, -9)])
+# On Windows, sending SIGTERM kills a process outright.
+INTERRUPTIONS = [(signal.SIGTERM, 1)] if WINDOWS else [(signal.SIGINT, 130), (signal.SIGTERM, 143), (9, -9)]
+
+
+@pytest.mark.parametrize(("number", "code"), INTERRUPTIONS)
 def test_an_interrupted_fetch_resumes_from_another_mirror(process, serve, number, code):
     first, second = serve(stall_after=100_000, most_connections=1), serve()
     child = start(f"fetch mnist-sample --timeout 1000 --mirror {first.url}")
@@ -82,6 +91,7 @@ def test_an_interrupted_fetch_resumes_from_another_mirror(process, serve, number
     assert second.sent <= TOTAL - result.json["files"][0]["from"]["an earlier run"] <= TOTAL - 10_000
 
 
+@posix_shell
 @pytest.mark.parametrize("closed", [">&-", "2>&-"])
 def test_a_closed_stream_is_no_failure(closed):
     subprocess.run(f"mnistctl fetch mnist-sample {closed}", shell=True, check=True)
@@ -97,6 +107,7 @@ def test_eight_processes_download_once(serve):
     assert server.sent < 2 * TOTAL  # on a busy machine, a request that is starved may be raced by another
 
 
+@pytest.mark.skipif(WINDOWS, reason="needs flock")
 @pytest.mark.parametrize("flock", ["pass", "raise OSError(errno.ENOSYS, 'no')", "raise OSError(errno.ENOLCK, 'no')"])
 def test_all_stays_right_where_locks_do_not_work(cli, serve, flock):
     broken = f"import errno, fcntl\ndef flock(*_): {flock}\nfcntl.flock = flock\nimport mnistctl.__main__"
@@ -185,6 +196,7 @@ def test_a_closed_pipe_ends_the_command_silently(cli, command):
         assert (child.stderr.read(), child.wait()) == (b"", 141)
 
 
+@dev_files
 def test_pipes_and_devices_as_source_and_output(process):
     piped = process("convert mnist-sample -f npz -o /dev/stdout").data
     assert process("verify /dev/stdin --json", input=piped).json["ok"]
@@ -194,22 +206,22 @@ def test_pipes_and_devices_as_source_and_output(process):
 
 @pytest.mark.parametrize("format", ["npz", "hdf5", "csv", "parquet"])
 def test_dev_null_takes_a_single_file(process, format):
-    process(f"convert mnist-sample --split test --limit 1 -f {format} -o /dev/null")
-    process(f"convert mnist-sample --split test --no-compress -f {format} -o /dev/null")
-    assert os.listdir() == ["root"] and not os.path.isfile("/dev/null")
+    process(f"convert mnist-sample --split test --limit 1 -f {format} -o {os.devnull}")
+    process(f"convert mnist-sample --split test --no-compress -f {format} -o {os.devnull}")
+    assert os.listdir() == ["root"] and not os.path.isfile(os.devnull)
 
 
 @pytest.mark.parametrize("command", ["bundle -o", "show -o", "stats --plot"])
 def test_dev_null_takes_the_files_of_other_commands(cli, command):
-    cli(f"{command} /dev/null mnist-sample")
-    assert set(os.listdir()) <= {"root", "home"} and not os.path.isfile("/dev/null")
+    cli(f"{command} {os.devnull} mnist-sample")
+    assert set(os.listdir()) <= {"root", "home"} and not os.path.isfile(os.devnull)
 
 
-@pytest.mark.parametrize("place", ["-", "/dev/stdout", "/dev/fd/1"])
+@pytest.mark.parametrize("place", ["-"] if WINDOWS else ["-", "/dev/stdout", "/dev/fd/1"])
 def test_standard_output_may_be_redirected_to_a_file(process, place):
     convert = f"convert mnist-sample --split test -o {place}"
-    shell = f"mnistctl {convert} -f csv > a.csv; mnistctl {convert} -f csv >> a.csv; mnistctl {convert} -f npz >> a.npz"
-    subprocess.run(["sh", "-ec", shell], check=True, capture_output=True)
+    for ending in ("-f csv > a.csv", "-f csv >> a.csv", "-f npz >> a.npz"):
+        subprocess.run(f"mnistctl {convert} {ending}", shell=True, check=True, capture_output=True)
     assert Path("a.csv").read_bytes() == 2 * process(f"{convert} -f csv").data
     assert Path("a.npz").read_bytes() == process(f"{convert} -f npz").data
 
@@ -221,24 +233,28 @@ def test_a_source_is_not_appended_to(cli):
     assert Path("a.csv").read_bytes() == before
 
 
-def signalled(number, event, count):
-    """The program, set to send itself a signal the `count`th time that it opens, renames or removes a picture."""
+def interrupted(statement, event, count):
+    """The program, set to run a statement the `count`th time that it opens, renames or removes a picture."""
     code = f"""
-import itertools, os, sys
+import itertools, os, signal, sys
 seen = itertools.count(1)
 def hook(event, arguments):
     if event == {event!r} and str(arguments[0]).endswith(".png") and next(seen) == {count}:
-        os.kill(os.getpid(), {int(number)})
+        {statement}
 sys.addaudithook(hook)
 import mnistctl.__main__"""
     return [sys.executable, "-c", code]
+
+
+def signalled(number, event, count):
+    return interrupted(f"signal.raise_signal({int(number)})", event, count)
 
 
 def stages():
     return list(Path().rglob(".mnistctl-*"))
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGBREAK" if WINDOWS else "SIGHUP"])
 @pytest.mark.parametrize(("event", "survivor"), [("open", "old"), ("os.rename", "new")])
 def test_a_signal_never_leaves_half_of_a_tree(cli, name, event, survivor):
     number = getattr(signal, name)
@@ -259,6 +275,7 @@ def test_a_signal_during_the_clearing_up_leaves_nothing(cli):
     assert child.returncode == 143 and not stages()
 
 
+@pytest.mark.skipif(WINDOWS, reason="needs SIGHUP")
 def test_nohup_is_respected():
     child = start("convert mnist-sample -f png -o out", ["nohup", *signalled(signal.SIGHUP, "open", 10)])
     child.communicate()
@@ -266,21 +283,22 @@ def test_nohup_is_respected():
 
 
 def test_a_later_run_removes_what_a_killed_one_left_but_not_what_a_live_one_writes(cli):
-    live = start("convert mnist-sample -f png -o live", signalled(signal.SIGSTOP, "open", 10))
+    pause = "print(flush=True); sys.stdin.read()"
+    live = start("convert mnist-sample -f png -o live", interrupted(pause, "open", 10), stdin=subprocess.PIPE)
     try:
-        os.waitpid(live.pid, os.WUNTRACED)
+        live.stdout.readline()
         [in_use] = stages()
-        start("convert mnist-sample -f png -o out", signalled(signal.SIGKILL, "open", 10)).communicate()
+        start("convert mnist-sample -f png -o out", interrupted("os._exit(9)", "open", 10)).communicate()
         assert len(stages()) == 2
         os.utime(in_use, (0, 0))  # however long it has been running
         cli("convert mnist-sample -o a.npz")
         assert stages() == [in_use]
     finally:
-        live.send_signal(signal.SIGCONT)
-        live.communicate()
+        live.communicate()  # closes its input, so it goes on
     assert live.returncode == 0 and len(tree("live")) == 1200 and not stages()
 
 
+@terminal
 def test_a_terminal_gets_progress_and_colour_but_never_binary(serve):
     code, seen = on_terminal(f"fetch mnist-sample --mirror {serve(rate=100_000, ranges='no').url}")
     assert code == 0 and "fetching" in seen and "%" in seen
@@ -294,6 +312,7 @@ def test_a_terminal_gets_progress_and_colour_but_never_binary(serve):
     assert "piped" in on_terminal("stats -")[1]
 
 
+@terminal
 def test_file_names_cannot_control_the_terminal():
     lay("d", {"\x1b]0;x\x07[red]train-images.idx": b""})
     seen = on_terminal("verify d", NO_COLOR="1")[1]
@@ -307,11 +326,11 @@ def test_json_stays_json_on_failure(process, command, code):
 
 
 def test_version_help_and_completion(cli, process):
-    assert re.fullmatch(r"mnistctl \d+\.\d+\.\d+\n", process("--version").out)
+    assert re.fullmatch(r"mnistctl \d+\.\d+\.\d+\r?\n", process("--version").out)
     for command in COMMANDS:
         assert cli(command, "--help").out.splitlines()[-1].strip().startswith(f"mnistctl {command} ")
     env = {"_MNISTCTL_COMPLETE": "bash_complete", "COMP_WORDS": "mnistctl fetch fash", "COMP_CWORD": "2"}
-    assert process("", env=env).out == "plain,fashion-mnist\n"
+    assert process("", env=env).out.splitlines() == ["plain,fashion-mnist"]
 
 
 @pytest.mark.parametrize(
@@ -327,10 +346,11 @@ def test_a_missing_extra_gets_one_line(module, command):
 @pytest.mark.parametrize("command", ["--help", "fetch mnist-sample", "verify mnist-sample", f"verify {SAMPLE}", "list"])
 def test_light_commands_import_nothing_heavy(cli, process, command):
     cli("fetch mnist-sample")
-    imported = set(re.findall(r"\| +(\w+)$", process(command, env={"PYTHONPROFILEIMPORTTIME": "1"}).err, re.M))
+    imported = set(re.findall(r"\| +(\w+)\r?$", process(command, env={"PYTHONPROFILEIMPORTTIME": "1"}).err, re.M))
     assert "click" in imported and not imported & {"numpy", "requests", "rich", "tqdm", "filelock", "h5py", "PIL"}
 
 
+@posix_shell
 def test_a_piped_bundle_can_be_imported_twice():
     line = "mnistctl bundle mnist-sample -o - | mnistctl fetch mnist-sample --mirror - --root other"
     assert subprocess.run(["bash", "-eo", "pipefail", "-c", f"{line}\n{line}"], capture_output=True).returncode == 0

@@ -18,6 +18,7 @@ from helpers import (
     packed,
     sample_files,
     sha256,
+    symlink,
     tar_bytes,
     tree,
     unpacked,
@@ -33,7 +34,7 @@ FOLDER = "root/mnist-sample"
 
 
 def test_fetch_prints_only_the_folder_and_a_warm_run_touches_nothing(process):
-    assert process("fetch mnist-sample", env={"SOCKETS_FORBIDDEN": "1"}).out == f"{Path(FOLDER).absolute()}\n"
+    assert process("fetch mnist-sample", env={"SOCKETS_FORBIDDEN": "1"}).out == f"{Path(FOLDER).absolute()}{os.linesep}"
     paths = [Path("root"), *Path("root").rglob("*")]
     before = [path.stat().st_mtime_ns for path in paths]
     assert not process("fetch mnist-sample --mirror http://127.0.0.1:9/", env={"SOCKETS_FORBIDDEN": "1"}).err
@@ -119,8 +120,7 @@ def test_a_folder_under_an_official_name_is_left_alone(cli):
     assert tree(FOLDER) == sample_files() | theirs
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs links")
-@pytest.mark.parametrize("link", [os.link, os.symlink])
+@pytest.mark.parametrize("link", [os.link, symlink])
 @pytest.mark.parametrize("name", [f"{IMAGES}.gz", f"{IMAGES}.gz.part"])
 def test_a_download_never_writes_through_a_link(cli, serve, link, name):
     lay("elsewhere", theirs := {"cut": packed(IMAGES)[:999]})
@@ -310,10 +310,9 @@ def test_remove_says_what_it_freed_and_needs_good_names(cli):
     assert not Path(FOLDER).exists()
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs links")
 def test_remove_deletes_a_link_and_not_its_target(cli):
     lay("shared", sample_files())
     os.makedirs(FOLDER)
-    os.symlink(os.path.abspath(f"shared/{IMAGES}.gz"), f"{FOLDER}/{IMAGES}.gz")
+    symlink(os.path.abspath(f"shared/{IMAGES}.gz"), f"{FOLDER}/{IMAGES}.gz")
     assert cli("remove mnist-sample --json").json["freed"] == 0
     assert tree("shared") == sample_files() and not Path(FOLDER).exists()

@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 import pytest
 from forms import hdf5, npz, picture
-from helpers import IMAGES, LABELS, X, Y, flip, idx_bytes, lay, npy_bytes, same, tar_bytes, tree, zip_bytes
+from helpers import IMAGES, LABELS, X, Y, flip, idx_bytes, lay, npy_bytes, same, symlink, tar_bytes, tree, zip_bytes
 
 import mnistctl
 
@@ -149,8 +149,8 @@ def test_other_faults_name_their_files(cli, files, said):
 
 def test_a_dangling_link_and_a_loop(cli):
     lay("data", {LABELS: y})
-    os.symlink("../annex/object", f"data/{IMAGES}")
-    os.symlink(".", "data/loop")
+    symlink("../annex/object", f"data/{IMAGES}")
+    symlink(".", "data/loop")
     refused(cli, "data", IMAGES, "dangling link", "annex/object")
 
 

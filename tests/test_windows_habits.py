@@ -4,10 +4,12 @@ import errno
 import io
 import os
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
-from helpers import lay, sample_files
+from helpers import PROJECT, lay, sample_files
+from packaging.requirements import Requirement
 
 from mnistctl.cli import console, run
 
@@ -31,6 +33,13 @@ def test_a_path_that_exists_is_not_a_pattern(cli, windows):
     assert cli("stats in[1] --json").json["splits"]["test"]["count"] == 200
 
 
+def test_brackets_are_never_a_pattern(cli, windows):
+    lay(".", {"a1.npz": "mine"})
+    cli("convert mnist-sample -o a[1].npz --force")
+    assert Path("a1.npz").read_bytes() == b"mine"
+    assert cli("stats a[1].n* --json").json["splits"]["test"]["count"] == 200
+
+
 def test_a_piped_path_is_in_the_code_page_of_the_pipe(windows, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(pipe := io.BytesIO(), "cp936", newline="\n"))
     assert run(["fetch", "mnist-sample", "--root", "数据"]) == 0
@@ -49,6 +58,14 @@ def test_a_closed_pipe_is_an_invalid_argument(windows, monkeypatch):
 
     monkeypatch.setattr(sys, "stdout", Closed())
     assert run(["list"]) == 141
+
+
+def test_isal_is_required_only_where_it_has_a_wheel():
+    dependencies = tomllib.loads((PROJECT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    [isal] = [found for found in map(Requirement, dependencies) if found.name == "isal"]
+    with_wheel = ["x86_64", "AMD64", "aarch64", "arm64"]
+    without = ["ARM64", "x86", "i686", "armv7l", "ppc64le", "loongarch64", "riscv64", "s390x", ""]
+    assert [name for name in with_wheel + without if isal.marker.evaluate({"platform_machine": name})] == with_wheel
 
 
 def test_the_null_device_is_no_terminal(cli):
