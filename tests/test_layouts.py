@@ -74,6 +74,10 @@ READ = {
         {"d.csv": csv(["split", "label", *PIXELS], ["train"] * 30 + ["test"] * 10, Y, flat(X))},
         BOTH,
     ),
+    "a flag for the split": (
+        {"d.parquet": parquet({"is_train": np.arange(40) < 30, **PIXEL_COLUMNS, "label": Y})},
+        BOTH,
+    ),
     "a column of predictions": ({"d.csv": csv(["predicted_label", "label", *PIXELS], Y[::-1], Y, flat(X))}, DATA),
     "words beside their numbers": (
         {"d.csv": csv(["label_name", "label", *PIXELS], [f"c{9 - y}" for y in Y], Y, flat(X))},

@@ -82,13 +82,14 @@ def _decoder(like: Array) -> Callable[[str, bytes], Array]:
     if like.dtype != np.uint8:
         return _decode_any
     start, shape = _start(*like.shape), like.shape
-    mode, size = _MODES[like[0, 0].size], (shape[1], shape[0])
+    canvas = Image.new(_MODES[like[0, 0].size], (shape[1], shape[0]))
 
     def decode_one(name: str, data: bytes) -> Array:
         deflated = data[len(start) + 8 : -len(_END) - 4]  # less a chunk's length and type, and its checksum
         if data == start + _chunk(b"IDAT", deflated) + _END:
             with suppress(ValueError):
-                return np.ndarray(shape, "uint8", Image.frombytes(mode, size, deflated, "zip", mode).tobytes())
+                canvas.frombytes(deflated, "zip", canvas.mode)
+                return np.ndarray(shape, "uint8", canvas.tobytes())
         return _decode_any(name, data)
 
     return decode_one
@@ -135,7 +136,6 @@ def _first_picture(pictures: Pictures) -> tuple[str, Array]:
 def decode(count: int, pictures: Pictures, mixed_sizes: bool = False) -> Rows:
     """The `count` files that `pictures` yields. Unless `mixed_sizes` is set, they must agree in size and type."""
     first_name, first = _first_picture(pictures)
-    decode_one = _decoder(first)
 
     def like_first(name: str, image: Array) -> Array:
         if image.shape == first.shape and image.dtype == first.dtype:
@@ -152,6 +152,7 @@ def decode(count: int, pictures: Pictures, mixed_sizes: bool = False) -> Rows:
         )
 
     def images() -> Iterator[Array]:
+        decode_one = _decoder(first)
         return (like_first(name, decode_one(name, data)) for name, data in pictures())
 
     def blocks() -> Iterator[Array]:

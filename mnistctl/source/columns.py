@@ -93,8 +93,8 @@ class _Divider:
         for column in self._of_type(ColumnType.NUMBERS, ColumnType.TEXT):
             if column != chosen_label and self._is_id(column):
                 self._take([column], ID)
-        for column in self._of_type(ColumnType.TEXT):
-            if self._header and names.is_split_column(self._header[column]) and column != chosen_label:
+        for column in self._of_type(ColumnType.NUMBERS, ColumnType.TEXT) if self._header else ():
+            if column != chosen_label and names.is_split_column(self._header[column]):
                 self._take([column], SPLIT)
         for column in self._of_type(ColumnType.BLANK):
             if not self._header or names.is_label_column(self._header[column]):

@@ -5,7 +5,7 @@ could not be opened. Nothing here decides what the data is, and nothing is dropp
 """
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -31,7 +31,8 @@ class _Context(NamedTuple):
     file: Entry | None = None  # the outermost, which is on disk
     pin: Pin | None = None
     depth: int = 0
-    siblings: Sequence[Entry] = ()  # all the files of its folder or archive; none if the user named it
+    # All the files of its folder or archive, by their own names; none if the user named it.
+    siblings: Mapping[str, list[Entry]] = {}
 
 
 class Inventory:
@@ -110,11 +111,14 @@ class Inventory:
         if sidecars:
             self.items.append(_sidecars_item(sidecars))
         linked_from = _link_targets(others)
+        siblings: dict[str, list[Entry]] = {}
+        for entry in entries if others else ():
+            siblings.setdefault(entry.basename, []).append(entry)
         for entry in others:
             if entry.name in linked_from:
                 self.items.append(Item(entry.name, (), duplicate_of=linked_from[entry.name]))
             elif entry.name not in sidecars:
-                self._add_file(entry, context._replace(file=context.file or entry, siblings=entries))
+                self._add_file(entry, context._replace(file=context.file or entry, siblings=siblings))
 
     def _add_file(self, entry: Entry, context: _Context) -> None:
         address = addresses.of_file(entry)
@@ -169,12 +173,16 @@ class Inventory:
         self.is_whole |= not is_npz
         self._add_files(members, context._replace(depth=context.depth + 1))
 
-    def _lies_unpacked(self, members: dict[str, Entry], siblings: Sequence[Entry]) -> bool:
+    def _lies_unpacked(self, members: dict[str, Entry], siblings: Mapping[str, list[Entry]]) -> bool:
         """Whether one folder beside an archive holds every one of its members."""
-        by_path = {sibling.inner: sibling for sibling in siblings}
+
+        def twin_in(folder: str, path: str) -> Entry | None:
+            return next((own for own in siblings.get(members[path].basename, ()) if own.inner == folder + path), None)
+
         first = next(iter(members))
-        for folder in (path.removesuffix(first) for path in by_path if f"/{path}".endswith(f"/{first}")):
-            pairs = [(member, by_path.get(folder + path)) for path, member in members.items()]
+        namesakes = [own.inner for own in siblings.get(members[first].basename, ())]
+        for folder in (path.removesuffix(first) for path in namesakes if path.endswith(first)):
+            pairs = [(member, twin_in(folder, path)) for path, member in members.items()]
             have_same_sizes = all(twin and twin.size == member.size for member, twin in pairs)
             if have_same_sizes and all(twin and self.sha256(twin) == member.sha256() for member, twin in pairs):
                 return True

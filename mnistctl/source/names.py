@@ -209,7 +209,13 @@ def is_unnamed_column(name: str) -> bool:
 
 
 def is_split_column(name: str) -> bool:
-    return name.lower() in ("split", "set", "subset", "usage", "partition", "dataset", "phase")
+    is_flag = name.lower().startswith("is") and bool(split_of_flag(name))
+    return is_flag or name.lower() in ("split", "set", "subset", "usage", "partition", "dataset", "phase")
+
+
+def split_of_flag(name: str) -> str:
+    """The split that a column such as is_train marks, if it is one."""
+    return meaning(name).split if meaning(name).others == {"is"} else ""
 
 
 def pixel_order(columns: Sequence[str]) -> list[int]:

@@ -37,7 +37,7 @@ def items(whole: Item, table: Table, options: ReadOptions, addresses: Sequence[s
     if table.description:
         row_set.note = _note(whole.address, table, groups, found)
     for item in found:
-        if item.role == SPLIT and item.rows and (splits := _splits(item.values)) is not None:
+        if item.role == SPLIT and item.rows and (splits := _splits(item.path[-1], item.values)) is not None:
             return by_split([other for other in found if other is not item], splits)
     return found
 
@@ -149,10 +149,15 @@ def _note(name: str, table: Table, groups: Sequence[Group], found: Sequence[Item
     return f"{name}: read {found[0].shape[0]:,} rows: {', '.join(said)}"
 
 
-def _splits(values: Array) -> Array | None:
+def _splits(column: str, values: Array) -> Array | None:
     """Each row's split, if every value in the column names one."""
     distinct, places = np.unique(values, return_inverse=True)
-    splits = [names.meaning(str(value)).split for value in distinct]
+    texts = [str(value).lower() for value in distinct]
+    if marked := names.split_of_flag(column):
+        rest = "test" if marked == "train" else "train"
+        splits = [{"true": marked, "1": marked, "false": rest, "0": rest}.get(text, "") for text in texts]
+    else:
+        splits = [names.meaning(text).split for text in texts]
     return np.array(splits)[places] if all(splits) and len(set(splits)) == len(splits) else None
 
 

@@ -21,11 +21,12 @@ from ...threads import parallel_map
 
 _SMALLEST_DIRECT_CHUNK = 1 << 13  # bytes; below this, HDF5's own loop is quicker than one in Python
 _BYTES_A_TASK = 1 << 19
+_SHUFFLE, _DEFLATE = h5py.h5z.FILTER_SHUFFLE, h5py.h5z.FILTER_DEFLATE
 
 
 class _Chunk(NamedTuple):
     corner: tuple[int, ...]
-    is_raw: bool  # HDF5 may skip the filter for a chunk
+    skipped_filters: int  # HDF5 may skip one for a chunk; each has a bit, in their order
     data: bytes
 
 
@@ -33,6 +34,10 @@ def _filters(node: Any) -> list[tuple[int, str]]:
     properties = node.id.get_create_plist()
     filters = map(properties.get_filter, range(properties.get_nfilters()))
     return [(code, name.decode(errors="replace")) for code, _, _, name in filters]
+
+
+def _filter_codes(node: Any) -> list[int]:
+    return [code for code, _ in _filters(node)]
 
 
 def check_readable(node: Any, name: str) -> None:
@@ -73,7 +78,7 @@ def _bands(node: Any) -> Iterator[Array]:
 
 def _is_plain_gzip(node: Any) -> bool:
     """Whether isal can inflate the chunks, which it does faster than HDF5, and on several cores."""
-    if [code for code, _ in _filters(node)] != [h5py.h5z.FILTER_DEFLATE]:
+    if _filter_codes(node) not in ([_DEFLATE], [_SHUFFLE, _DEFLATE]):
         return False
     return bool(_SMALLEST_DIRECT_CHUNK <= math.prod(node.chunks) * node.dtype.itemsize <= limits.ITEM_BYTES)
 
@@ -81,7 +86,7 @@ def _is_plain_gzip(node: Any) -> bool:
 def _inflated_bands(node: Any) -> Iterator[Array]:
     shape, chunk_shape, dtype = node.shape, node.chunks, node.dtype
     corners = itertools.product(*(range(0, size, step) for size, step in zip(shape, chunk_shape, strict=True)))
-    tasks = parallel_map(partial(_inflate, chunk_shape, dtype), _tasks(node, corners))
+    tasks = parallel_map(partial(_inflate, chunk_shape, dtype, _filter_codes(node)), _tasks(node, corners))
     inflated = itertools.chain.from_iterable(tasks)
     for start, pieces in itertools.groupby(inflated, key=lambda piece: piece[0][0]):
         band = np.empty((min(chunk_shape[0], shape[0] - start), *shape[1:]), dtype)
@@ -100,16 +105,28 @@ def _tasks(node: Any, corners: Iterator[tuple[int, ...]]) -> Iterator[list[_Chun
         yield task
 
 
-def _inflate(shape: tuple[int, ...], dtype: np.dtype[Any], task: list[_Chunk]) -> list[tuple[tuple[int, ...], Array]]:
+def _inflate(
+    shape: tuple[int, ...], dtype: np.dtype[Any], filters: list[int], task: list[_Chunk]
+) -> list[tuple[tuple[int, ...], Array]]:
+    """Each chunk's corner and values."""
     inflated = []
-    for corner, is_raw, data in task:
-        if not is_raw:
-            inflater = zlib.decompressobj()
-            try:
-                data = inflater.decompress(data, math.prod(shape) * dtype.itemsize + 1)
-            except zlib.error as error:
-                raise ValueError(error) from None
-            if not inflater.eof:
-                raise ValueError("a chunk has the wrong length")
-        inflated.append((corner, np.frombuffer(data, dtype).reshape(shape)))
+    for corner, skipped_filters, data in task:
+        applied = [code for bit, code in enumerate(filters) if not skipped_filters >> bit & 1]
+        if _DEFLATE in applied:
+            data = _inflate_bytes(data, math.prod(shape) * dtype.itemsize)
+        values = np.frombuffer(data, "uint8")
+        if _SHUFFLE in applied:  # it stores every value's first byte, then every second byte, and so on
+            values = np.stack(list(values.reshape(dtype.itemsize, -1)), axis=1)
+        inflated.append((corner, values.view(dtype).reshape(shape)))
+    return inflated
+
+
+def _inflate_bytes(data: bytes, size: int) -> bytes:
+    inflater = zlib.decompressobj()
+    try:
+        inflated: bytes = inflater.decompress(data, size + 1)
+    except zlib.error as error:
+        raise ValueError(error) from None
+    if not inflater.eof:
+        raise ValueError("a chunk has the wrong length")
     return inflated
