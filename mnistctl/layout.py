@@ -3,6 +3,7 @@
 A dataset file declares its bindings. For any other source, `source.resolve` works them out.
 """
 
+import os
 from typing import NamedTuple
 
 IMAGES, LABELS = ROLES = ("images", "labels")
@@ -29,6 +30,15 @@ class Binding(NamedTuple):
     offset: int = 0  # added to each label
     key: str | None = None  # the column that says which image each row belongs to
     encoding: str | None = None  # of text
+
+
+def drive_length(address: str) -> int:
+    """How long the Windows drive is that an address starts with, or 0. The colon of a drive steps inside nothing.
+
+    Only `C:\\` and `C:/` count: `d:pictures` is an address in the folder `d`, as on every other system.
+    """
+    drive, rest = os.path.splitdrive(address)
+    return len(drive) if rest.startswith(("/", "\\")) else 0
 
 
 def within(address: str, path: str) -> bool:

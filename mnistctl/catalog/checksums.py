@@ -1,5 +1,6 @@
 """Checksum files as `sha256sum` writes them, plain or with `--tag`."""
 
+import errno
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,7 +17,9 @@ def read_text(path: Path) -> str:
     try:
         with open(path, encoding="utf-8-sig") as stream:
             text = stream.read(limits.TEXT_FILE_BYTES + 1)
-    except FileNotFoundError:
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.EINVAL):  # Windows says the second of a name that it forbids
+            raise
         raise UsageError(f"{path}: no such file") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path}: not UTF-8 text", "save it again as UTF-8") from None

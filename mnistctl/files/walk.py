@@ -67,7 +67,7 @@ def folder(path: str, inner: str = "", litter: list[str] | None = None, above: t
             yield Entry.of(child, own)
         elif not child.is_dir():
             yield _unopenable(child.path, own, "a pipe or a device")
-        elif child.is_symlink() and any(_contains(os.path.realpath(child), parent) for parent in above):
+        elif any(_contains(os.path.realpath(child), parent) for parent in above):  # a symlink, or a Windows junction
             yield _unopenable(child.path, own, "a link to a folder that it lies in")
         elif os.access(child, os.R_OK | os.X_OK):
             yield from folder(child.path, f"{own}/", litter, above)

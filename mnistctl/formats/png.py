@@ -1,5 +1,6 @@
 """Writing trees of pictures: `<split>/<class>/<index>.png`. `source.pictures` finds them again."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -36,7 +37,7 @@ def _write_split(split: Split, folder: Path, folder_name: Callable[[int], str]) 
     for path in folders.values():
         path.mkdir(parents=True, exist_ok=True)
     for index, (png, label) in enumerate(zip(picture.encode(split.images), labels, strict=True)):
-        with open(f"{folders[label]}/{index}.png", "wb", buffering=1 << 12) as file:
+        with open(f"{folders[label]}{os.sep}{index}.png", "wb", buffering=1 << 12) as file:
             file.write(png)
 
 

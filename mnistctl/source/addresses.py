@@ -8,7 +8,7 @@ from .. import catalog
 from ..errors import DataError, Kind
 from ..files.entry import Entry
 from ..formats import ReadOptions
-from ..layout import within
+from ..layout import drive_length, within
 from .item import Item, Naming
 
 
@@ -35,10 +35,9 @@ def of_file(entry: Entry) -> str:
 
 def existing_part(source: str) -> str:
     """The file or folder that an address starts with. A path that exists is always that path."""
-    colons = [end for end, character in enumerate(source) if character == ":"]
+    colons = [end for end in range(drive_length(source), len(source)) if source[end] == ":"]
     for start in (source, *(source[:end] for end in reversed(colons))):
-        is_drive = bool(start) and start == os.path.splitdrive(source)[0].rstrip(":")
-        if start == "-" or (os.path.lexists(start) and not is_drive):
+        if start == "-" or os.path.lexists(start):
             return start
     hint = catalog.suggest(source) or "see: mnistctl list"
     raise DataError(f"{source}: no such file, folder or dataset", hint, Kind.MISSING)

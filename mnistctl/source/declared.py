@@ -11,7 +11,7 @@ from ..files import walk
 from ..files.entry import Entry
 from ..formats import ReadOptions
 from ..formats.options import check_encoding
-from ..layout import IMAGES, LABELS, Binding, Slot, within
+from ..layout import IMAGES, LABELS, Binding, Slot, drive_length, within
 from . import shapes, shards
 from .addresses import Place, places_of
 from .inventory import Inventory
@@ -71,7 +71,7 @@ def layout_of(
 
 def _located(address: str, folder: Path, by_name: Mapping[str, str]) -> str:
     """An address with its path made real. A pinned file may be stored under its unpacked name."""
-    start = len(os.path.splitdrive(address)[0])
+    start = drive_length(address)
     path, colon, inside = address[start:].partition(":")
     path = address[:start] + path
     return (by_name.get(path) or os.fspath(folder / path)) + colon + inside
