@@ -128,10 +128,10 @@ def test_an_address_may_have_a_drive_and_backslashes(converted, spell):
 def test_every_place_may_have_a_drive_and_backslashes(cli, spell):
     lay("in", sample_files())
     cli("fetch mnist-sample --offline --mirror", spell("in"), "--root", spell("kept/root"))
-    cli("convert -f png", spell("kept/root/mnist-sample"), "-o", spell("out/pictures"))
+    cli("convert -f png --per-class 2", spell("kept/root/mnist-sample"), "-o", spell("out/pictures"))
     cli("inspect", spell("out/pictures"), "-o", spell("out/own.toml"))
     assert "\\" not in Path("out/own.toml").read_text("utf-8").partition("name =")[2]
-    assert cli("stats --json", spell("out/own.toml")).json["splits"]["test"]["count"] == 200
+    assert cli("stats --json", spell("out/own.toml")).json["splits"]["test"]["count"] == 20
     cli("verify", spell("out/own.toml"))
     cli("fetch", spell("out/own.toml"))
 
