@@ -107,6 +107,14 @@ READ = {
         | {"labels.csv": csv(["filename", "label"], np.array(FILES)[MIXED], Y[MIXED])},
         DATA,
     ),
+    "a list of labels under a title": (
+        pictures(X, Y, "images/{index}.png") | {"labels.csv": "sep=,\nExport,\n" + csv(["file", "label"], FILES, Y)},
+        DATA,
+    ),
+    "a list of labels with one semicolon": (
+        pictures(X, Y, "images/{index}.png") | {"labels.csv": csv(["file", "label", "seen; by"], FILES, Y, FILES)},
+        DATA,
+    ),
     "a list of ids": (
         pictures(X, Y, "train/{index:03}.png") | {"trainLabels.csv": csv(["id", "label"], MIXED, Y[MIXED])},
         TRAIN,

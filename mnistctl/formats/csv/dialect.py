@@ -97,7 +97,7 @@ def find(name: str, lines: list[Line]) -> Dialect:
     separator = _separator([line for _, line in lines])
     rows = [(number, split(line, separator)) for number, line in lines]
     width = _usual_width(rows)
-    titles = next((index for index, (_, cells) in enumerate(rows) if not _is_title(cells, width)), 0)
+    titles = _count_titles(name, rows, width)
     (_, first), *rest = rows[titles:]
     if not _is_header(name, first, rest):
         return _dialect(name, separator, width, [], lines[titles:])._replace(titles=titles)
@@ -143,7 +143,9 @@ def _separator(lines: list[str]) -> str:
     has_cell_of_pixels = 0 < longest[-1].count(",") == counts[","] <= 3 and counts[" "] > SMALLEST_IMAGE // 2
     if counts[" "] > 8 * most + 1 and not has_cell_of_pixels:
         return " "
-    return next(separator for separator, count in counts.items() if count * 3 >= most)
+    candidates = [separator for separator, count in counts.items() if count * 3 >= most]
+    in_most_lines = [one for one in candidates if sum(one in line for line in lines) * 2 > len(lines)]
+    return (in_most_lines or candidates)[0]
 
 
 def _usual_width(rows: list[Row]) -> int:
@@ -152,6 +154,15 @@ def _usual_width(rows: list[Row]) -> int:
     widest = max(widths)
     counts = Counter(width for width in widths if width * 2 > widest or widest < 16)
     return max(counts, key=lambda width: (counts[width], width))
+
+
+def _count_titles(name: str, rows: list[Row], width: int) -> int:
+    if width != 2:
+        return next((index for index, (_, cells) in enumerate(rows) if not _is_title(cells, width)), 0)
+    # Here a line of one cell could be a row that lacks a value, so it is a title only if a header follows.
+    titles = next((index for index, (_, cells) in enumerate(rows) if len(cells) > 1 or is_number(cells[0])), 0)
+    (_, first), *rest = rows[titles:]
+    return titles if len(first) == width and _is_header(name, first, rest) else 0
 
 
 def _is_title(cells: list[str], width: int) -> bool:
