@@ -78,14 +78,6 @@ def grey_levels(rows: Rows) -> Rows:
     return rows.map(level, dtype="uint8")
 
 
-def is_one_hot(values: Array) -> bool:
-    """Whether each row is zeros and a single 1."""
-    if values.shape[1] == 0:
-        return False
-    ones_per_row = (values == 1).sum(axis=1)
-    return bool((ones_per_row == 1).all() and np.count_nonzero(values) == len(values))
-
-
 def fingerprints(block: Array, dtype: str) -> Array:
     """128 bits of each image's hash. Equal images have equal ones, if they are taken in the same `dtype`."""
     values = (block + np.zeros(1, dtype)).tobytes()  # adding zero also turns -0.0 into 0.0

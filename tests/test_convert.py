@@ -18,9 +18,15 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from PIL import Image
 
+from mnistctl import formats
 from mnistctl.prepare.values import DTYPES
 
-FORMATS = ["npz", "hdf5", "npy", "csv", "idx", "parquet", "png"]
+FORMATS = formats.WRITABLE
+
+
+def test_help_names_every_format(cli):
+    line = cli("convert --help").out.split("--format NAME")[1].split("--no-compress")[0]
+    assert all(name in line for name in FORMATS)
 
 
 @pytest.mark.parametrize("compress", ["", "--no-compress"])

@@ -12,8 +12,9 @@ from helpers import ARRAYS, X, Y, lay, same, tree
 
 from mnistctl.errors import LocalError
 from mnistctl.files.output import Output
+from mnistctl.formats import FORMATS
 
-FOLDER_FORMATS = ["npy", "csv", "idx", "parquet", "png"]
+FOLDER_FORMATS = [name for name, known in FORMATS.items() if known.file_per_split]
 posix = pytest.mark.skipif(os.name == "nt", reason="POSIX modes")
 
 

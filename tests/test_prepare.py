@@ -331,6 +331,43 @@ def test_help_lists_every_option_under_headings_without_numpy(cli):
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
 
 
+# For each option: a value, and the other options that it needs.
+EFFECTS = {
+    "index": ("3,1", ""),
+    "classes": ("1", ""),
+    "val": ("9", ""),
+    "val_seed": ("1", "--val 9"),
+    "shuffle": ("", ""),
+    "seed": ("1", "--shuffle"),
+    "per_class": ("2", ""),
+    "limit": ("2", ""),
+    "relabel": ("", "--classes 3,8"),
+    "as_mnist": ("", "--limit 3 --pad 1"),
+    "resize": ("8x8", ""),
+    "pad": ("1", ""),
+    "channels": ("3", ""),
+    "augment": ("flip", ""),
+    "copies": ("2", "--augment flip"),
+    "binarize": ("", ""),
+    "scale": ("unit", ""),
+    "shape": ("flat", ""),
+    "dtype": ("int16", ""),
+    "label_dtype": ("int16", ""),
+    "one_hot": ("", ""),
+    "only": ("labels", ""),
+}
+
+
+@pytest.mark.parametrize("name", OPTIONS)
+def test_no_option_is_skipped_by_a_shortcut(converted, name):
+    def content(options):
+        arrays = converted(f"mnist-sample --force {options}")
+        return {key: (array.shape, array.tobytes()) for key, array in arrays.items()}
+
+    value, others = EFFECTS[name]
+    assert content(f"{others} {flag_name(name)} {value}") != content(others)
+
+
 def test_a_sheet_can_go_to_a_device(cli):
     assert "32 of the" in cli("show mnist-sample -o", os.devnull).err
 

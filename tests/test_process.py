@@ -347,7 +347,7 @@ def test_a_missing_extra_gets_one_line(module, command):
 def test_light_commands_import_nothing_heavy(cli, process, command):
     cli("fetch mnist-sample")
     imported = set(re.findall(r"\| +(\w+)\r?$", process(command, env={"PYTHONPROFILEIMPORTTIME": "1"}).err, re.M))
-    assert "click" in imported and not imported & {"numpy", "requests", "rich", "tqdm", "filelock", "h5py", "PIL"}
+    assert "click" in imported and not imported & {"numpy", "urllib3", "rich", "tqdm", "filelock", "h5py", "PIL"}
 
 
 @posix_shell

@@ -107,7 +107,7 @@ class Plan:
                     self._reserve(fastest)
 
     def _measure_afresh(self, now: float) -> dict[MirrorHealth, list[float]]:
-        """Earlier rates are no guide in a crawl. Returns the rate of each request of each busy mirror."""
+        """After a slowdown, set each mirror's rate anew. Returns the rates of each busy mirror's requests."""
         rates: dict[MirrorHealth, list[float]] = {}
         for request in self.requests:
             if request.remaining and request.time_left(request.mirror, now):

@@ -26,6 +26,7 @@ class Format(NamedTuple):
     extensions: tuple[str, ...] = ()  # its usual ones: a file so named is meant as data, even if damaged
     writable: bool = False
     suffixes: tuple[str, ...] = ()  # of an `-o` that selects it
+    file_per_split: bool = False  # several splits are written as a folder
     pictures: bool = False  # it stores encoded pictures with a class each, not arrays
 
 
@@ -35,12 +36,16 @@ _PICTURE_EXTENSIONS = ("png", "jpg", "jpeg", "jfif", "bmp", "gif", "tif", "tiff"
 FORMATS = {
     "npz": Format(extensions=("npz",), writable=True, suffixes=(".npz",)),
     "hdf5": Format(rb"\x89HDF\r\n\x1a\n", ("h5", "hdf5", "hdf"), writable=True, suffixes=(".h5", ".hdf5")),
-    "npy": Format(rb"\x93NUMPY", ("npy",), writable=True, suffixes=(".npy",)),
+    "npy": Format(rb"\x93NUMPY", ("npy",), writable=True, suffixes=(".npy",), file_per_split=True),
     # Text has no magic number, so the reader of CSV gets whatever text no other format takes.
-    "csv": Format(extensions=("csv", "tsv"), writable=True, suffixes=(".csv", ".csv.gz")),
-    "idx": Format(IDX_MAGIC, ("idx", "ubyte"), writable=True),
-    "parquet": Format(rb"PAR1", ("parquet",), writable=True, suffixes=(".parquet",), pictures=True),
-    "png": Format(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff", _PICTURE_EXTENSIONS, writable=True, pictures=True),
+    "csv": Format(extensions=("csv", "tsv"), writable=True, suffixes=(".csv", ".csv.gz"), file_per_split=True),
+    "idx": Format(IDX_MAGIC, ("idx", "ubyte"), writable=True, file_per_split=True),
+    "parquet": Format(
+        rb"PAR1", ("parquet",), writable=True, suffixes=(".parquet",), file_per_split=True, pictures=True
+    ),
+    "png": Format(
+        rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff", _PICTURE_EXTENSIONS, writable=True, file_per_split=True, pictures=True
+    ),
     "pickle": Format(
         rb"\x80[\2-\5]|\(+[ld]p\d|\(*c(numpy|copy_reg|collections)[.\w]*\r?\n|\(*[\]}]q[\0\1]", ("pkl", "pickle")
     ),

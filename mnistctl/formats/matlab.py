@@ -67,12 +67,9 @@ def _read_classic(entry: Entry) -> Iterator[Content]:
 
 
 def _walk(name: str, key: str, value: Any) -> Iterator[Content]:
-    if hasattr(value, "toarray"):  # a sparse matrix
-        if (size := math.prod(value.shape) * value.dtype.itemsize) > limits.IN_MEMORY_BYTES:
-            raise limits.exceeded(
-                address(name, key), f"it is a sparse matrix of {size:,} bytes", limits.IN_MEMORY_BYTES
-            )
-        value = value.toarray()
+    """The arrays in a variable, which may be a struct or a cell array of others."""
+    if hasattr(value, "toarray"):
+        value = _dense(address(name, key), value)
     value = np.asarray(value)
     if value.size <= 1 and not value.dtype.names and not value.dtype.hasobject:
         yield no_array(name, key, "a single value")
@@ -91,6 +88,13 @@ def _walk(name: str, key: str, value: Any) -> Iterator[Content]:
             yield from _walk(name, f"{key}/{number}", cell)
     else:
         yield no_array(name, key, "many cells or structs, not one array", Kind.UNSUPPORTED)
+
+
+def _dense(name: str, sparse: Any) -> Any:
+    size = math.prod(sparse.shape) * sparse.dtype.itemsize
+    if size > limits.IN_MEMORY_BYTES:
+        raise limits.exceeded(name, f"it is a sparse matrix of {size:,} bytes", limits.IN_MEMORY_BYTES)
+    return sparse.toarray()
 
 
 def _are_alike(cells: Any) -> bool:

@@ -17,8 +17,6 @@ from .read import read
 if TYPE_CHECKING:
     from ..prepare.pipeline import Prepared
 
-ONE_SPLIT_A_FILE = ("csv", "parquet", "npy")
-
 
 def open_for(
     sources: Sequence[str], splits: Collection[str], fetching: FetchOptions, reading: ReadOptions, recipe: Recipe
@@ -59,7 +57,7 @@ def convert(
     """Write the prepared data and return it."""
     if conflict := _conflict(writing.format, recipe):
         raise UsageError(f"{writing.format} {conflict}", "leave that option out, or write npz")
-    holds_one_split = writing.format in ONE_SPLIT_A_FILE and formats.is_one_file(writing)
+    holds_one_split = FORMATS[writing.format].file_per_split and formats.is_one_file(writing)
     holds_one_array = recipe.only is not None and writing.output.is_stream
     if recipe.val and "train" in splits and not (holds_one_split or holds_one_array):
         splits = {*splits, "val"}  # what leaves train has to go somewhere

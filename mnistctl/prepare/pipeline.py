@@ -46,9 +46,8 @@ class Pipeline:
             data = _with_same_depth(data)
         self._recipe = recipe
         self._events = events
-        whole = replace(
-            data, splits=data.whole or data.splits
-        )  # what is judged on every split, so that --split changes no meaning
+        # White, the channels and the classes are found from every split, so that --split cannot change them.
+        whole = replace(data, splits=data.whole or data.splits)
         self._white = scaling.find_white(whole, recipe, events)
         self._channels = _channels(whole, recipe)
 

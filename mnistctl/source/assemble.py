@@ -23,7 +23,7 @@ def assemble(source: str, layout: Layout, options: ReadOptions) -> Data:
     images = {slot.split: _images(claim, options) for slot, claim in filled.items() if slot.role == IMAGES}
     labels = {slot.split: _labels(claim, filled, events) for slot, claim in filled.items() if slot.role == LABELS}
     for claim in filled.values():
-        _say_how(claim, options)
+        _report_guesses(claim, options)
     _warn_of_unlike_splits(source, images, options)
     dataset = _dataset(filled, labels)
     namesake = next((claim.dataset for claim in filled.values() if claim.dataset), None)
@@ -36,18 +36,16 @@ def assemble(source: str, layout: Layout, options: ReadOptions) -> Data:
     splits = tuple(
         Split(name, images.get(name), classes.get(name)) for name in SPLITS if name in images.keys() | classes
     )
+    would_be_turned = bool(namesake and namesake.turns_images and namesake.is_idx)
+    files = (file for claim in layout.claims for item in claim.item.pieces for file in item.files)
     return Data(
         source,
         splits,
         dataset,
         class_names,
-        left_as_stored=namesake
-        if options.as_stored and namesake and namesake.turns_images and namesake.is_idx
-        else None,
+        left_as_stored=namesake if options.as_stored and would_be_turned else None,
         labels_were_words=labels_were_words,
-        paths=frozenset(
-            file.path for claim in layout.claims for item in claim.item.pieces for file in item.files if file.path
-        ),
+        paths=frozenset(file.path for file in files if file.path),
         whole=splits,
     )
 
@@ -80,11 +78,10 @@ def _classes(claim: Claim, values: Array, options: ReadOptions) -> Array:
     return label_values.narrow(values[:, column - 1])
 
 
-def _say_how(claim: Claim, options: ReadOptions) -> None:
-    """Every guess is said."""
+def _report_guesses(claim: Claim, options: ReadOptions) -> None:
     item, events = claim.item, options.events
     table_notes = [piece.row_set.note for piece in item.pieces if piece.row_set and piece.row_set.note]
-    if claim.dataset and claim.is_bound:
+    if claim.dataset and claim.is_declared_by_dataset:
         named_split = item.meaning.split
         if claim.basis is Basis.PIN and named_split not in ("", claim.slot.split):
             events.warn(f"{item.address} is named as {named_split}, but is {claim.dataset.name}'s {claim.slot}")
@@ -92,14 +89,13 @@ def _say_how(claim: Claim, options: ReadOptions) -> None:
     for note in table_notes:
         events.note(note)
     is_turned = claim.slot.role == IMAGES and claim.binding.axes and not options.axes
+    is_in_table_note = bool(table_notes) and (claim.has_images_beside or claim.slot.role == IMAGES)
     if is_turned and claim.dataset:
         if not options.as_stored:
             events.note(
                 f"{item.address}: turned upright, as it is named after {claim.dataset.name}; --as-stored leaves it"
             )
-    elif is_turned or (
-        claim.basis is Basis.GUESS and not (table_notes and (claim.is_tied or claim.slot.role == IMAGES))
-    ):
+    elif is_turned or (claim.basis is Basis.GUESS and not is_in_table_note):
         events.note(f"took {item.address} for the {claim.slot}: {claim.why}")
     if item.caveat and claim.slot.role == IMAGES:
         events.note(f"{item.address}: {item.caveat}")
@@ -152,7 +148,7 @@ def _dataset(filled: Mapping[Slot, Claim], labels: Mapping[str, Array]) -> Datas
     """The dataset that all the labels are from. Official images under another file's labels are refused."""
     owners: dict[Slot, tuple[Dataset, str] | None] = {}  # whose each slot's content is, and of which split
     for slot, claim in filled.items():
-        if claim.dataset and claim.is_bound:
+        if claim.dataset and claim.is_declared_by_dataset:
             owners[slot] = (claim.dataset, slot.split)
         elif slot.role == LABELS:
             file = catalog.by_hash(label_values.content_hash(labels[slot.split]))
@@ -166,5 +162,6 @@ def _dataset(filled: Mapping[Slot, Claim], labels: Mapping[str, Array]) -> Datas
                 "keep each dataset in its own folder, under the official names",
                 Kind.MISMATCH,
             )
-    datasets = {owner[0].name if owner else None: owner[0] if owner else None for owner in owners.values()}
-    return next(iter(datasets.values())) if len(datasets) == 1 else None
+    datasets = [owner[0] for owner in owners.values() if owner]
+    all_have_one_owner = len(datasets) == len(owners) and len({dataset.name for dataset in datasets}) == 1
+    return datasets[-1] if all_have_one_owner else None

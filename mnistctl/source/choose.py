@@ -23,7 +23,7 @@ class Choice:
 
     def __init__(self, claims: Sequence[Claim], items: Sequence[Item], options: ReadOptions) -> None:
         self.filled: dict[Slot, Claim] = {}
-        self.standing: list[Claim] = []  # as `Layout.claims`
+        self.kept_claims: list[Claim] = []  # winners, their copies and their ties, and labels that have no images
         self.verdicts: dict[Item, Verdict] = {}
         self.problems: list[Problem] = []
         self._items = items
@@ -56,13 +56,13 @@ class Choice:
         else:
             for claim in own:
                 self.reasons.setdefault(claim.item, f"{split} has labels and no images")
-            self.standing += [claim for claim in own if claim.basis > Basis.GUESS and not claim.is_tied]
+            self.kept_claims += [claim for claim in own if claim.basis > Basis.GUESS and not claim.has_images_beside]
 
     # Which labels go with the images
 
     def _go_together(self, images: Claim, labels: Claim) -> bool:
-        if labels.is_tied:
-            return self.shares_rows(labels.item, images) and self._holds_as_a_column(labels)
+        if labels.has_images_beside:
+            return self.shares_rows(labels.item, images) and self._is_plausible_column(labels)
         if labels.basis >= Basis.DECLARATION or labels.item.naming is Naming.NAMED:
             return True
         if reason := self._reason_against(images, labels):
@@ -72,14 +72,14 @@ class Choice:
             return True  # if their count is wrong, that is an error and no reason to pass them over
         return images.image_count in shapes.label_counts(labels.item) and _could_be_classes(labels)
 
-    def _holds_as_a_column(self, labels: Claim) -> bool:
+    def _is_plausible_column(self, labels: Claim) -> bool:
         """A guess at a column does not hold if another table shows that the labels have another name."""
         if labels.basis > Basis.GUESS:
             return True
         row_set = labels.item.row_set
         has_own_name = row_set and row_set.has_header and not labels.item.path[-1].isdecimal()
         are_named_elsewhere = any(
-            other.is_tied and other.basis > Basis.GUESS and other.item.entry for other in self._labels
+            other.has_images_beside and other.basis > Basis.GUESS and other.item.entry for other in self._labels
         )
         return not (has_own_name and labels.item.guess and are_named_elsewhere) and _could_be_classes(labels)
 
@@ -107,10 +107,13 @@ class Choice:
         ]
 
     def _stray_labels(self, images: Claim) -> list[Claim]:
-        """Labels with no images in their split, if either they or these images name no split and only these fit."""
+        """Labels from a split that has no images.
+
+        They go with these images if one of the two names no split, and no other images are as many.
+        """
         found = []
         for labels in self._labels:
-            is_stray = Slot(labels.slot.split, IMAGES) not in self.filled and not labels.is_tied
+            is_stray = Slot(labels.slot.split, IMAGES) not in self.filled and not labels.has_images_beside
             if not is_stray or NO_SPLIT not in (labels.slot.split, images.slot.split):
                 continue
             counts = shapes.label_counts(labels.item)
@@ -137,7 +140,7 @@ class Choice:
                 self.problems.append(Problem(_rivals(winner, claim), (winner.item, claim.item)))
 
     def _record(self, claim: Claim, verdict: Verdict) -> None:
-        self.standing.append(claim)
+        self.kept_claims.append(claim)
         self.verdicts[claim.item] = verdict
 
     def _are_copies(self, one: Claim, other: Claim) -> bool:
@@ -177,7 +180,7 @@ def _strongest(claims: Sequence[Claim]) -> list[Claim]:
 
 def _best_labels(images: Claim, claims: list[Claim]) -> list[Claim]:
     """Labels in one table with the images are the only ones that are surely in their order, so they come first."""
-    best = _strongest([claim for claim in claims if claim.is_tied] or claims)
+    best = _strongest([claim for claim in claims if claim.has_images_beside] or claims)
     if best and best[0].basis is Basis.GUESS:
         return [claim for claim in best if images.image_count in shapes.label_counts(claim.item)] or best
     return best
@@ -194,7 +197,7 @@ def _can_stand_alone(labels: Claim) -> bool:
     """Labels with no images anywhere are the data only if their name, their format or the user says so."""
     item = labels.item
     is_said = not item.row_set and (item.meaning.role == LABELS or item.format == "idx")
-    return not labels.is_tied and (labels.basis > Basis.GUESS or item.naming is not Naming.FOUND or is_said)
+    return not labels.has_images_beside and (labels.basis > Basis.GUESS or item.naming is not Naming.FOUND or is_said)
 
 
 def _could_be_classes(labels: Claim) -> bool:

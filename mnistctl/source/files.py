@@ -57,7 +57,7 @@ def _items(whole: Item, content: Content, place: Place) -> list[Item]:
         item.pin = whole.pin._replace(address=address(whole.pin.address, content.key))
     if not isinstance(content, Stored) or item.pin or content.rows.holds_words:
         return [item]
-    if _is_list_of_columns(item) and not place.options.axes:
+    if _has_spare_axis(item) and not place.options.axes:
         item.rows = content.rows.reshape((math.prod(item.shape[1:]),))
     if len(item.shape) == 2 and item.address not in place.addresses:
         from . import tables
@@ -66,7 +66,7 @@ def _items(whole: Item, content: Content, place: Place) -> list[Item]:
     return [item]
 
 
-def _is_list_of_columns(item: Item) -> bool:
+def _has_spare_axis(item: Item) -> bool:
     """Whether each item is a flat image or a one-hot label with an axis to spare, as in (N, 784, 1)."""
     if len(item.shape) != 3 or 1 not in item.shape[1:]:
         return False

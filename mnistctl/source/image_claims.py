@@ -21,7 +21,9 @@ class ImageClaims:
         row_set = images.item.row_set
         if row_set and (row_set.has_labels or row_set.pictures):
             return row_set.has_labels
-        free = [claim for claim in self._labels if claim.slot.split == images.slot.split and not claim.is_tied]
+        free = [
+            claim for claim in self._labels if claim.slot.split == images.slot.split and not claim.has_images_beside
+        ]
         return any(images.image_count in shapes.label_counts(claim.item) for claim in free)
 
     def is_sure(self, images: Claim) -> bool:

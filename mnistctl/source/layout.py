@@ -32,12 +32,12 @@ class Claim(NamedTuple):
     dataset: Dataset | None = None  # whose way of reading that is
 
     @property
-    def is_bound(self) -> bool:
+    def is_declared_by_dataset(self) -> bool:
         """Whether it comes from one of the dataset's own bindings."""
         return bool(self.binding.addresses)
 
     @property
-    def is_tied(self) -> bool:
+    def has_images_beside(self) -> bool:
         """For labels: whether they are in one table with images of their own."""
         return bool(self.item.row_set and self.item.row_set.has_images and self.item.role != IMAGES)
 

@@ -38,7 +38,7 @@ def resolve(source: str, items: Sequence[Item], options: ReadOptions) -> Layout:
     problems.sort(key=lambda problem: not any(item.error for item in problem.items))
     if not choice.filled and not problems:
         problems.append(_nothing_found(source, items, verdicts))
-    return Layout(items, verdicts, choice.filled, problems, choice.standing)
+    return Layout(items, verdicts, choice.filled, problems, choice.kept_claims)
 
 
 def _nothing_found(source: str, items: Sequence[Item], verdicts: Mapping[Item, Verdict]) -> Problem:

@@ -1,6 +1,7 @@
 """Checking against the user's own checksum file, in which a name may have more or fewer folders before it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from ... import idx
 from ...errors import Kind
@@ -9,16 +10,14 @@ from ...source import names
 from ...source.inventory import Inventory
 from .report import CORRUPT, OK, UNKNOWN, Checked, Report, Standard, missing
 
+T = TypeVar("T")
+
 
 def check(inventory: Inventory, rows: Sequence[Checked], standard: Standard, report: Report) -> None:
     """Hold every file of a source to the list. `rows` are the report's rows for that source so far."""
     sums = standard.sums or {}
-    by_basename: dict[str, list[str]] = {}
-    for name in sums:
-        by_basename.setdefault(name.rpartition("/")[2], []).append(name)
-    rows_by_path: dict[str, list[Checked]] = {}
-    for row in rows:
-        rows_by_path.setdefault(row.path, []).append(row)
+    by_basename = _grouped(sums, lambda name: name.rpartition("/")[2])
+    rows_by_path = _grouped(rows, lambda row: row.path)
     met: set[str] = set()
     covered: set[int] = set()
     for entry in inventory.entries:
@@ -40,6 +39,13 @@ def check(inventory: Inventory, rows: Sequence[Checked], standard: Standard, rep
     if inventory.is_whole:
         absent = [name for name in sums if name not in met and standard.includes(names.split_of(name.split("/")))]
         report.files += [missing(name, "it is in the checksum file") for name in absent]
+
+
+def _grouped(values: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
+    groups: dict[str, list[T]] = {}
+    for value in values:
+        groups.setdefault(key(value), []).append(value)
+    return groups
 
 
 def _best_names(entry: Entry, listed: Sequence[str]) -> list[str]:

@@ -22,7 +22,7 @@ _WHITES = (255, 256)  # Michael Nielsen's well-known pickle divides by 256
 
 
 def recognise(findings: Sequence[Finding]) -> None:
-    """Prove those of the used `findings` that, joined, are official."""
+    """Mark findings as official if their splits, joined end to end, hash to a built-in dataset."""
     by_slot = {finding.claim.slot: finding for finding in findings}
     splits = [split for split in _ORDER if Slot(split, IMAGES) in by_slot]
     # The test split is often official as it stands, or is someone's own.
