@@ -29,7 +29,7 @@ def table(name, root, only):
     timing.heading(name, "Job", "mnistctl", "Memory", "Against", "Time", "Memory", "Ratio", "Size")
     for job in jobs:
         if job.needs:
-            mnistctl(f"convert {name} {job.needs}")
+            subprocess.run(job.needs, shell=True, check=True, capture_output=True)
         ours, *rival = timing.compare([job.ours] if large and job.slow else [job.ours, job.theirs])
         cells = ["not run", "", "", "", ""]
         for theirs in rival:

@@ -24,7 +24,7 @@ class Job(NamedTuple):
     ours: str
     against: str
     theirs: str
-    needs: str = ""  # the options of convert that make its input
+    needs: str = ""  # the command that makes its input
     slow: bool = False  # the alternative would take many minutes on 600,000 images
     named: bool = False  # only for a dataset of the catalog
 
@@ -45,12 +45,30 @@ def convert(options):
     return f"mnistctl convert $SOURCE {options}"
 
 
+def saved(split, code):
+    """A command that makes an input: `code` has the split as `x`, `flat` and `y`, and writes to the folder `in`."""
+    return script(f"x, y = pair({split!r}); flat = x.reshape(len(x), -1); os.mkdir('in')\n{code}")
+
+
+TO_PARQUET = script("""import datasets as d
+features = d.Features(image=d.Image(), label=d.ClassLabel(10))
+for s, (x, y) in splits(): d.Dataset.from_dict({"image": list(x), "label": y}, features).to_parquet(f"out/{s}.pq")""")
+
 JOBS = [
     Job(
         "npy",
         convert("-f npy -o out"),
         "idx2numpy, `np.save`",
         script("for k, a in arrays().items(): np.save(f'out/{k}', a)"),
+    ),
+    Job(
+        "npy, beside a script with click",
+        convert("-f npy -o out"),
+        "click, hashlib, idx2numpy",
+        script("""import click, glob, hashlib
+for path in glob.glob(os.environ["DATA"] + "/*.gz"): hashlib.file_digest(open(path, "rb"), "sha256")
+for k, a in arrays().items(): np.save(f"out/{k}", a)"""),
+        named=True,
     ),
     Job(
         "npy, float32",
@@ -101,15 +119,7 @@ for s, (x, y) in splits():
     for i in range(len(x)): Image.fromarray(x[i]).save(f"out/{s}/{y[i]}/{i}.png")"""),
         slow=True,
     ),
-    Job(
-        "Parquet",
-        convert("-f parquet -o out"),
-        "`datasets`",
-        script("""import datasets as d
-features = d.Features(image=d.Image(), label=d.ClassLabel(10))
-for s, (x, y) in splits(): d.Dataset.from_dict({"image": list(x), "label": y}, features).to_parquet(f"out/{s}.pq")"""),
-        slow=True,
-    ),
+    Job("Parquet", convert("-f parquet -o out"), "`datasets`", TO_PARQUET, slow=True),
     Job(
         "shuffle, val, standardise",
         convert("--shuffle --val 0.1 --scale standard -f npy -o out"),
@@ -167,6 +177,19 @@ plt.savefig("out/a.png")"""),
         "sha256sum $DATA/*.gz && for f in $DATA/*.gz; do gzip -dc $f > out/$(basename $f .gz); done",
         named=True,
     ),
+    Job("export huggingface", "mnistctl export huggingface $SOURCE -o out", "`datasets`", TO_PARQUET, named=True),
+    Job(
+        "export sklearn",
+        "mnistctl export sklearn $SOURCE -o out",
+        "polars, gzip at level 1",
+        script(
+            FRAME
+            + """import io
+text = io.BytesIO(); frame(*map(np.concatenate, zip(pair("train"), pair("t10k")))).write_csv(text)
+with gzip.open("out/a.gz", "wb", 1) as file: file.write(text.getbuffer())"""
+        ),
+        named=True,
+    ),
     Job(
         "bundle",
         "mnistctl bundle $SOURCE -o out/a.tar",
@@ -179,21 +202,21 @@ plt.savefig("out/a.png")"""),
         "mnistctl convert in/a.csv -f npy -o out",
         "`np.loadtxt`",
         python("import numpy as np; np.save('out/a', np.loadtxt('in/a.csv', 'u1', delimiter=',', skiprows=1))"),
-        "--split train -o in/a.csv",
+        convert("--split train -o in/a.csv"),
     ),
     Job(
         "read npz",
         "mnistctl convert in/a.npz -f npy -o out",
         "`np.load`",
         python("import numpy as np\nfor k, a in np.load('in/a.npz').items(): np.save(f'out/{k}', a)"),
-        "-o in/a.npz",
+        convert("-o in/a.npz"),
     ),
     Job(
         "read HDF5",
         "mnistctl convert in/a.h5 -f npy -o out",
         "h5py",
         python("import h5py, numpy as np\nfor k, a in h5py.File('in/a.h5').items(): np.save(f'out/{k}', a[:])"),
-        "-o in/a.h5",
+        convert("-o in/a.h5"),
     ),
     Job(
         "read PNG",
@@ -201,7 +224,7 @@ plt.savefig("out/a.png")"""),
         "a Pillow loop",
         python("""import glob, numpy as np; from PIL import Image
 np.save("out/x", [np.asarray(Image.open(path)) for path in sorted(glob.glob("in/png/*/*/*.png"))])"""),
-        "--split test -f png -o in/png",
+        convert("--split test -f png -o in/png"),
     ),
     Job(
         "read Parquet",
@@ -210,7 +233,78 @@ np.save("out/x", [np.asarray(Image.open(path)) for path in sorted(glob.glob("in/
         python("""import io, numpy as np, pyarrow.parquet as pq; from PIL import Image
 rows = pq.ParquetFile("in/a.parquet").read()["image"].to_pylist()
 np.save("out/x", [np.asarray(Image.open(io.BytesIO(row["bytes"]))) for row in rows])"""),
-        "--split test -o in/a.parquet",
+        convert("--split test -o in/a.parquet"),
+    ),
+    Job(
+        "read HDF5, h5py's chunks",
+        "mnistctl convert in/a.h5 -f npy -o out",
+        "h5py",
+        python("import h5py, numpy as np\nfor k, a in h5py.File('in/a.h5').items(): np.save(f'out/{k}', a[:])"),
+        saved(
+            "train",
+            """import h5py
+with h5py.File("in/a.h5", "w") as file:
+    file.create_dataset("x", data=x.astype("f4") / 255, compression="gzip"); file["y"] = y""",
+        ),
+    ),
+    Job(
+        "read pickle",
+        "mnistctl convert in/a.pkl.gz -f npy -o out",
+        "`pickle.load`",
+        python("""import gzip, pickle, numpy as np
+for k, a in pickle.load(gzip.open("in/a.pkl.gz")).items(): np.save(f"out/{k}", a)"""),
+        saved(
+            "train", "import pickle; open('in/a.pkl.gz', 'wb').write(gzip.compress(pickle.dumps({'x': x, 'y': y}), 1))"
+        ),
+    ),
+    Job(
+        "read MATLAB",
+        "mnistctl convert in/a.mat -f npy -o out",
+        "`scipy.io.loadmat`",
+        python("""import numpy as np, scipy.io
+found = scipy.io.loadmat("in/a.mat")
+for k in "xy": np.save(f"out/{k}", found[k])"""),
+        saved("train", "import scipy.io; scipy.io.savemat('in/a.mat', {'x': x, 'y': y}, do_compression=True)"),
+    ),
+    Job(
+        "read ARFF",
+        "mnistctl convert in/a.arff -f npy -o out",
+        "`np.loadtxt`",
+        python("import numpy as np; np.save('out/a', np.loadtxt('in/a.arff', 'u1', '@', ','))"),
+        saved(
+            "t10k",
+            """columns = "".join(f"@attribute pixel{i} real\\n" for i in range(784))
+header = f"@relation a\\n{columns}@attribute class {{0,1,2,3,4,5,6,7,8,9}}\\n@data"
+np.savetxt("in/a.arff", np.column_stack([flat, y]), "%d", ",", header=header, comments="")""",
+        ),
+    ),
+    Job(
+        "read LIBSVM",
+        "mnistctl convert in/a.svm --image-shape 28x28 -f npy -o out",
+        "`load_svmlight_file`",
+        python("""import numpy as np; from sklearn.datasets import load_svmlight_file
+np.save("out/x", load_svmlight_file("in/a.svm", n_features=784)[0].astype("u1").toarray())"""),
+        saved(
+            "t10k",
+            """from sklearn.datasets import dump_svmlight_file
+dump_svmlight_file(flat.astype(float), y.astype(int), "in/a.svm", zero_based=False)""",
+        ),
+    ),
+    Job(
+        "read a dataset file",
+        "mnistctl convert in/a.toml -f npy -o out",
+        "`hashlib`, `np.load`",
+        python("""import hashlib, numpy as np
+hashlib.file_digest(open("in/a.npz", "rb"), "sha256")
+for k, a in np.load("in/a.npz").items(): np.save(f"out/{k}", a)"""),
+        convert("-o in/a.npz") + " && mnistctl inspect in -o in/a.toml",
+    ),
+    Job(
+        "inspect",
+        "mnistctl inspect in",
+        "`np.load`, for the shapes",
+        python("import numpy as np\nfor k, a in np.load('in/a.npz').items(): print(k, a.shape)"),
+        convert("-o in/a.npz"),
     ),
     Job(
         "pipe: CSV to `cat`",
@@ -244,6 +338,13 @@ for i in range(0, len(x), 64): x[order[i : i + 64]].astype("f4") / 255, y[order[
         api("mnistctl.read_idx(os.environ['DATA'] + '/train-images-idx3-ubyte.gz')"),
         "idx2numpy",
         script("read('train-images-idx3')"),
+    ),
+    Job(
+        "remove",
+        "cp -rl $DATA out && mnistctl remove $SOURCE --root out",
+        "`import click`",
+        "cp -rl $DATA out && " + python("import click, shutil; shutil.rmtree('out')") + " && mkdir out",
+        named=True,
     ),
     Job("`--help`", "mnistctl --help", "`import click`", python("import click"), named=True),
     Job("warm `fetch`", "mnistctl fetch $SOURCE", "`import click`", python("import click"), named=True),
