@@ -351,7 +351,7 @@ STOPS = {
 @pytest.mark.parametrize("said", STOPS)
 def test_a_layout_that_is_unclear_stops_with_its_cause(cli, said):
     error = cli("convert -o out.npz", lay("d", STOPS[said]), code=1).err
-    assert said in error and "hint:" in error and not os.path.exists("out.npz")
+    assert said in error.replace(os.sep, "/") and "hint:" in error and not os.path.exists("out.npz")
     report = cli("inspect d --json", code=1).json
     assert not report["ok"] and report["items"]
 
