@@ -116,9 +116,9 @@ class Recipe:
         return self.as_mnist or self.resize is not None
 
     @property
-    def needs_white(self) -> bool:
-        """Whether a step has to know which pixel value is white."""
-        return any((self.augment, self.binarize, self.scale))
+    def needing_white(self) -> list[str]:
+        """The given options whose steps have to know which pixel value is white."""
+        return [name for name in ("augment", "binarize", "scale") if getattr(self, name)]
 
 
 OPTIONS: dict[str, Option] = {declared.name: declared.metadata["option"] for declared in fields(Recipe)}

@@ -14,7 +14,7 @@ from ..data import Array, Data, Rows
 from ..errors import DataError, Kind, UsageError
 from ..events import Events
 from .images import CHANNELS_FIRST
-from .recipe import Recipe
+from .recipe import Recipe, flag_name
 
 
 class Standardisation(NamedTuple):
@@ -29,7 +29,7 @@ def find_white(whole: Data, recipe: Recipe, events: Events) -> int:
 
     It is judged on the whole source, since a dark selection could pass for pixels on the 0-1 scale.
     """
-    if recipe.as_mnist or not recipe.needs_white:
+    if recipe.as_mnist or not recipe.needing_white:
         return 255
     sources = {split.name: split.images for split in whole.splits if split.images}
     extents = {name: _extent(rows, whole) for name, rows in sources.items()}
@@ -66,9 +66,9 @@ def _extent(rows: Rows, whole: Data) -> tuple[float, float]:
 
 def _refuse_unknown_scale(recipe: Recipe, source: str) -> None:
     """Only standardising works without knowing which value is white."""
-    if recipe.augment or recipe.binarize:
-        option = "--augment" if recipe.augment else "--binarize"
-        raise UsageError(f"{option} needs pixels from 0 to 255 or from 0 to 1", "use it before standardising")
+    if others := [name for name in recipe.needing_white if name != "scale"]:
+        message = f"{flag_name(others[0])} needs pixels from 0 to 255 or from 0 to 1"
+        raise UsageError(message, "use it before standardising")
     if recipe.scale != "standard":
         raise UsageError(
             f"{source}: its pixels are outside 0 to 255: they are scaled already, or have more than 8 bits",
@@ -76,21 +76,28 @@ def _refuse_unknown_scale(recipe: Recipe, source: str) -> None:
         )
 
 
-def binarized(block: Array, white: int) -> Array:
+def _before_scaling(block: Array, recipe: Recipe, white: int) -> Array:
+    """The steps on values that come before `--scale`, and so count in its statistics."""
+    return _binarized(block, white) if recipe.binarize else block
+
+
+def _dtype_before_scaling(rows: Rows, recipe: Recipe, white: int) -> str:
+    no_images = np.empty((0, *rows.item), rows.dtype)
+    return _before_scaling(no_images, recipe, white).dtype.name
+
+
+def _binarized(block: Array, white: int) -> Array:
     """White from half of white upwards, else 0."""
     half = white / 2 if block.dtype.kind == "f" else math.ceil(white / 2)
-    result: Array = np.multiply(block >= half, white, dtype=_binarized_dtype(block.dtype.name))
+    wide_enough = np.result_type(block.dtype, "uint8")
+    result: Array = np.multiply(block >= half, white, dtype=wide_enough)
     return result
-
-
-def _binarized_dtype(dtype: str) -> str:
-    return np.result_type(dtype, "uint8").name  # wide enough for 255
 
 
 def measure(rows: Rows, channel_axis: int | None, recipe: Recipe, white: int, source: str) -> Standardisation:
     """The statistics of these training images, as they will be when they are scaled."""
-    if recipe.binarize:
-        rows = rows.map(lambda block: binarized(block, white), dtype=_binarized_dtype(rows.dtype))
+    dtype = _dtype_before_scaling(rows, recipe, white)
+    rows = rows.map(lambda block: _before_scaling(block, recipe, white), dtype=dtype)
     if channel_axis == CHANNELS_FIRST:
         rows = rows.map(lambda block: block.transpose(0, 2, 3, 1), (*rows.item[1:], rows.item[0]))
     summary = pixels.summarise(rows)
@@ -114,16 +121,16 @@ class Scaler:
         self._white = white
         self._float_type = "float64" if recipe.dtype == "float64" else "float32"
         self.item = (math.prod(rows.item),) if recipe.shape == "flat" else rows.item
-        self.dtype = recipe.dtype or self._natural_dtype(rows.dtype)
+        self.dtype = recipe.dtype or self._natural_dtype(rows)
         if standard:
             # (x / white - mean) / std, as one subtraction and one multiplication.
             self._offset = self._for_each_pixel(np.multiply(standard.mean, white), rows.item, channel_axis)
             self._factor = self._for_each_pixel(1 / np.multiply(standard.std, white), rows.item, channel_axis)
 
-    def _natural_dtype(self, stored: str) -> str:
+    def _natural_dtype(self, rows: Rows) -> str:
         if self._recipe.scale:
             return "uint8" if self._recipe.scale == "byte" else self._float_type
-        return _binarized_dtype(stored) if self._recipe.binarize else stored
+        return _dtype_before_scaling(rows, self._recipe, self._white)
 
     def _for_each_pixel(self, values: Array, item: Sequence[int], channel_axis: int | None) -> Array:
         """A value for each channel, laid out as a whole image, because NumPy is slow along short axes."""
@@ -135,8 +142,7 @@ class Scaler:
 
     def apply(self, block: Array) -> Array:
         """The finished block. It shares memory with `block` only if no value or type changes."""
-        if self._recipe.binarize:
-            block = binarized(block, self._white)
+        block = _before_scaling(block, self._recipe, self._white)
         if self._recipe.scale:
             block = self._scaled(block)
         if block.dtype != self.dtype:
@@ -146,8 +152,6 @@ class Scaler:
 
     def apply_to_all(self, rows: Rows) -> Rows:
         """The finished rows, as lazy as `rows`."""
-        if not (self._recipe.binarize or self._recipe.scale or self.dtype != rows.dtype or self.item != rows.item):
-            return rows
         return rows.map(self.apply, self.item, self.dtype)
 
     def _scaled(self, block: Array) -> Array:
