@@ -316,3 +316,10 @@ def test_remove_deletes_a_link_and_not_its_target(cli):
     symlink(os.path.abspath(f"shared/{IMAGES}.gz"), f"{FOLDER}/{IMAGES}.gz")
     assert cli("remove mnist-sample --json").json["freed"] == 0
     assert tree("shared") == sample_files() and not Path(FOLDER).exists()
+
+
+def test_a_part_beside_a_stored_file_goes_when_the_rest_is_fetched(cli):
+    # A run that is killed between storing a file and deleting its part leaves both.
+    lay(FOLDER, {f"{IMAGES}.gz": packed(IMAGES), f"{IMAGES}.gz.part": packed(IMAGES)})
+    cli("fetch mnist-sample")
+    assert tree(FOLDER) == sample_files()

@@ -117,13 +117,16 @@ def fetch_files(
 
     _check_names(missing)
     store.check_inside(options.root, missing)
-    with store.locked(options.root, (file.dataset for file in missing), events):
+    locked = {file.dataset for file in missing}
+    with store.locked(options.root, locked, events):
         missing = _note_stored(missing, destination)  # whoever held the lock may have fetched them
         if missing:
             names = {file.dataset for file in missing}
             _ask_mirrors(missing, [dataset for dataset in datasets if dataset.name in names], options, destination)
         fetched = [file for file in missing if file in outcome.stored]
-        store.sweep(options.root, fetched, finished=len(fetched) == len(missing))
+        # Not only what was fetched now: a killed run may have stored a file and left its part.
+        stored = [file for file in outcome.stored if file.dataset in locked]
+        store.sweep(options.root, stored, finished=len(fetched) == len(missing))
 
     from . import fetch_report
 
