@@ -32,7 +32,7 @@ HEADINGS = {
     options.preparing(),
     options.as_stored,
     options.layout,
-    options.supplying,
+    options.fetch_flags,
     options.json,
     headings=HEADINGS,
 )
@@ -54,7 +54,7 @@ def command(console: Console, sources: tuple[str, ...], splits: list[str], outpu
     name = choose_format(output, given["format"])
     writing = WriteOptions(name, destination, compress=not given["no_compress"], header=not given["no_header"])
     data, standardisation = convert(
-        sources, splits, options.supply(given), options.reading(given, console), Recipe.of(given), writing
+        sources, splits, options.fetching(given), options.reading(given, console), Recipe.of(given), writing
     )
 
     if console.json:

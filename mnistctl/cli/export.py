@@ -19,7 +19,7 @@ def _complete_framework(ctx: click.Context, option: click.Parameter, typed: str)
     options.datasets,
     click.option("-o", "--output", type=click.Path(), help="A folder to use in place of the framework's own."),
     options.force,
-    options.supplying,
+    options.fetch_flags,
     options.json,
 )
 def command(
@@ -34,7 +34,7 @@ def command(
 
     framework = framework_named(framework)
     chosen = [catalog.get(name) for name in dict.fromkeys(datasets or [catalog.DEFAULT])]
-    exports = export(framework, chosen, output, force, options.supply(given), console)
+    exports = export(framework, chosen, output, force, options.fetching(given), console)
     if console.json:
         each = [{"dataset": exported.dataset, **_as_json([exported])} for exported in exports]
         console.emit({"ok": True, **_as_json(exports), "exports": each})

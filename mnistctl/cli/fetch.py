@@ -16,7 +16,13 @@ if TYPE_CHECKING:
 
 
 @options.command(
-    "fetch", "fetch mnist --mirror cn", options.datasets, options.split, options.force, options.supplying, options.json
+    "fetch",
+    "fetch mnist --mirror cn",
+    options.datasets,
+    options.split,
+    options.force,
+    options.fetch_flags,
+    options.json,
 )
 def command(console: Console, datasets: tuple[str, ...], splits: list[str], force: bool, **given: Any) -> None:
     """Download what is missing or broken, and print the folders.
@@ -27,7 +33,7 @@ def command(console: Console, datasets: tuple[str, ...], splits: list[str], forc
     from .. import catalog
     from ..ops.fetch import distinct, fetch_files
 
-    fetch_options = options.supply(given)
+    fetch_options = options.fetching(given)
     chosen = distinct(map(catalog.get, datasets or [catalog.DEFAULT]))
     files = [file for dataset in chosen for file in dataset.select(splits)]
     outcome = fetch_files(files, chosen, fetch_options, console, force)

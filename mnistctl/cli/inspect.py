@@ -23,7 +23,7 @@ MOST_ERRORS = 4
     click.option("-o", "--output", type=click.Path(), help="Write the layout down, as a .toml dataset file."),
     options.force,
     options.layout,
-    options.supplying,
+    options.fetch_flags,
     options.json,
 )
 def command(console: Console, sources: tuple[str, ...], output: str | None, force: bool, **given: Any) -> int:
@@ -35,7 +35,7 @@ def command(console: Console, sources: tuple[str, ...], output: str | None, forc
 
     if output and not output.lower().endswith(".toml"):
         raise click.UsageError(f"{output}: a dataset file's name ends in .toml")
-    found = inspect.inspect(sources, options.supply(given), options.reading(given, console))
+    found = inspect.inspect(sources, options.fetching(given), options.reading(given, console))
     items = inspect.describe(found.layout)
     if console.json:
         problems = [error.message for error in found.errors]

@@ -35,7 +35,7 @@ def command(console: Console, datasets: tuple[str, ...], probe: bool, **given: A
     from ..errors import FetchError, UsageError
     from ..ops.fetch import distinct
 
-    fetch_options = options.supply(given)
+    fetch_options = options.fetching(given)
     chosen = distinct(map(catalog.get, datasets or catalog.datasets()))
     mirrors = fetch_options.mirrors_for(chosen)
     if not datasets:  # the package always works, which would hide that no real mirror does

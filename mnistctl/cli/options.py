@@ -129,7 +129,7 @@ mirror = group(
         help="Silence before a request fails.  [default: 10]",
     ),
 )
-supplying = group(
+fetch_flags = group(
     root,
     mirror,
     click.option("--retries", type=click.IntRange(0), metavar="N", help="Further tries of a mirror.  [default: 3]"),
@@ -148,8 +148,8 @@ def _pick(given: Given, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: given[name] for name in names if given.get(name) is not None}
 
 
-def supply(given: Given) -> FetchOptions:
-    """Where datasets are kept and fetched from, by the options in `supplying` and the environment."""
+def fetching(given: Given) -> FetchOptions:
+    """Where datasets are kept and fetched from, by the options in `fetch_flags` and the environment."""
     from ..ops.fetch import FetchOptions
 
     return FetchOptions.of(**_pick(given, ("root", "mirror", "mirrors_file", "offline", "timeout", "retries")))

@@ -24,7 +24,7 @@ IN_TERMINAL, ON_SHEET = 4, 32  # images, unless the user chooses
     options.preparing("as_mnist", "resize"),
     options.as_stored,
     options.layout,
-    options.supplying,
+    options.fetch_flags,
 )
 def command(console: Console, sources: tuple[str, ...], splits: list[str], output: str | None, **given: Any) -> None:
     """Draw labelled images in the terminal, or as a PNG sheet.
@@ -44,7 +44,7 @@ def command(console: Console, sources: tuple[str, ...], splits: list[str], outpu
     if all(given[name] is None for name in ("limit", "index", "per_class")):
         given["limit"] = ON_SHEET if output else IN_TERMINAL
     recipe = Recipe.of(given)
-    data = open_for(sources, splits, options.supply(given), options.reading(given, console), recipe)
+    data = open_for(sources, splits, options.fetching(given), options.reading(given, console), recipe)
     split = next(split for split in data.splits if not splits or split.name in splits)
     pictures = show.choose(data, split, recipe)
     console.note(f"{_describe_choice(len(pictures), split.count, split.name)} in {data.source}")

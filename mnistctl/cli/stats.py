@@ -29,7 +29,7 @@ PIXEL_KEYS = ("min", "max", "mean", "std", "unit_mean", "unit_std")
     options.force,
     options.as_stored,
     options.layout,
-    options.supplying,
+    options.fetch_flags,
     options.json,
 )
 def command(console: Console, sources: tuple[str, ...], splits: list[str], duplicates: bool, **given: Any) -> None:
@@ -43,7 +43,7 @@ def command(console: Console, sources: tuple[str, ...], splits: list[str], dupli
     if given["plot"]:  # before the reading, so that a missing matplotlib is reported at once
         from ..files.output import Output
         from ..ops.plot import plot
-    data = read(sources, options.supply(given), options.reading(given, console), splits)
+    data = read(sources, options.fetching(given), options.reading(given, console), splits)
     from ..ops.stats import describe  # after it, so that the source inflates while NumPy is imported
 
     verbose = console.verbosity > 0

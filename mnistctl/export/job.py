@@ -28,23 +28,23 @@ class Job(ExitStack):
     """One dataset on its way to one framework. Its temporary files last until the `with` block ends."""
 
     def __init__(
-        self, framework: str, dataset: Dataset, place: str | None, fetch_options: FetchOptions, events: Events
+        self, framework: str, dataset: Dataset, output_folder: str | None, fetch_options: FetchOptions, events: Events
     ) -> None:
         super().__init__()
         self.framework = framework
         self.dataset = dataset
         self.loader = dataset.loaders[framework]
-        self.place = place  # the user's -o
+        self.output_folder = output_folder  # the user's -o
         self.fetch_options = fetch_options
         self.events = events
 
     def home(self, default: str) -> Path:
         """The folder that -o names, or else the framework's own."""
-        return Path(self.place or os.path.expanduser(default))
+        return Path(self.output_folder or os.path.expanduser(default))
 
     def home_argument(self, keyword: str) -> str:
         """What the printed call needs at its end to find the files, which is nothing unless -o moved them."""
-        return f", {keyword}={self.place!r}" if self.place else ""
+        return f", {keyword}={self.output_folder!r}" if self.output_folder else ""
 
     def temporary_folder(self) -> Path:
         import tempfile

@@ -32,7 +32,7 @@ _PRIVATE_FILE = 0o100600
 
 def plan(job: Job) -> Plan:
     home = job.home(os.environ.get("KERAS_HOME") or "~/.keras")
-    if job.place and Path(os.path.abspath(home)).name == "datasets":
+    if job.output_folder and Path(os.path.abspath(home)).name == "datasets":
         home = Path(os.path.normpath(home / os.pardir))
     folder = home / "datasets"
 
@@ -46,7 +46,7 @@ def plan(job: Job) -> Plan:
         files = job.official(folder, {f"{job.loader['folder']}/{file.name}": file for file in job.dataset.files})
 
     code = f"import keras; train, test = keras.datasets.{job.loader['name']}.load_data()"
-    if job.place:
+    if job.output_folder:
         code = f"import os; os.environ['KERAS_HOME'] = {str(home)!r}; {code}"
     return Plan(folder, files, code)
 

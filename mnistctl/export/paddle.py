@@ -16,7 +16,7 @@ def plan(job: Job) -> Plan:
     folder = job.home("~/.cache/paddle/dataset") / job.loader["folder"]
     files: Files
     arguments = []
-    if job.place:
+    if job.output_folder:
         files = [(file.name, _gzipped(job, file, entry)) for file, entry in job.stored().items()]
         for keyword, file in zip(job.loader["paths"], job.dataset.select(["train"]), strict=True):
             arguments.append(f"{keyword}={str(folder / file.name)!r}")
