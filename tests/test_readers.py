@@ -97,6 +97,11 @@ def test_libsvm_counts_from_0_or_1(first):
     same(load("d", libsvm(images, Y, first), image_shape=(28, 28))[0], images)
 
 
+def test_libsvm_that_says_it_counts_from_0():
+    text = "# Column indices are zero-based\n" + libsvm(X, Y, first=0)
+    same(load("d", text, image_shape=(28, 28))[0], X)
+
+
 @pytest.mark.parametrize(
     ("line", "said"),
     [

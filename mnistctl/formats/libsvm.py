@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data import Array, Rows, rows_per_block
 from ..errors import DataError, Kind
+from ..files import packing
 from ..files.entry import Entry
 from ..files.spool import Spool
 from . import ReadOptions
@@ -14,6 +15,7 @@ from .contents import Stored
 from .csv import cells, lines
 
 _COUNTED_FROM_ONE = "its columns are taken to count from 1, as LIBSVM's do"
+_SAYS_FROM_ZERO = b"# Column indices are zero-based"  # scikit-learn writes this line if it is given a comment
 
 
 def _numbered_lines(entry: Entry, options: ReadOptions) -> Iterator[tuple[int, str]]:
@@ -42,7 +44,9 @@ def read(entry: Entry, options: ReadOptions) -> list[Stored]:
     """Unless the image's shape is given, every line must list every column, for nothing else shows the width."""
     width = math.prod(options.image_shape) if options.image_shape else 0
     spool, labels, block = Spool(entry.name), [], []
-    lowest, highest = 1, 0
+    head, _ = packing.head(entry)
+    lowest = 0 if _SAYS_FROM_ZERO in head else 1
+    highest = 0
     for number, line in _numbered_lines(entry, options):
         place = f"{entry.name}: line {number}"
         label, columns, values = _parse(place, line)
