@@ -110,6 +110,7 @@ pip install "git+file://$PWD/project"
 
 def test_the_readme_on_real_data(regions):
     assert "import keras" in shell(blocks("README.md")[1]).stdout
+    subprocess.run([sys.executable, "-c", *blocks("README.md", language="python")], check=True)
 
 
 def test_in_china(regions):
