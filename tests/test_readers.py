@@ -115,6 +115,12 @@ def test_a_wrong_line_of_libsvm(line, said):
     assert said in refusal("d", libsvm(X, Y) + line, image_shape=(28, 28)).message
 
 
+def test_a_spare_column_that_is_no_label_can_be_kept():
+    data = npy_bytes(np.column_stack([Y, X.reshape(len(X), -1)]))
+    assert "--image-shape 1x785" in refusal("d.npy", data, label_column="none").hint
+    assert load("d.npy", data, image_shape=(1, 785))[0].shape == (len(X), 1, 785)
+
+
 def test_arff_faults_are_located():
     text = arff(X, Y)
     assert 'line 791, column 1: "?"' in refusal("d", text.replace("% rows\n0,", "% rows\n?,")).message

@@ -63,13 +63,18 @@ def identify(name: str, table: Table, columns: list[int], spare: int, needs_labe
         return None
     has_index = spare == 2 or not needs_label
     if has_index and not is_index(table, columns[0]):
-        raise _undecided(name)
+        raise _undecided(name) if needs_label else _unexplained(name, len(columns))
     index, rest = (columns[:1], columns[1:]) if has_index else ([], columns)
     return _label_or_index(name, table, rest, index) if needs_label else Found(rest, [], index)
 
 
 def _undecided(name: str) -> DataError:
     return DataError(f"{name}: the values do not show which column is the label", WHICH_LABEL, Kind.AMBIGUOUS)
+
+
+def _unexplained(name: str, width: int) -> DataError:
+    message = f"{name}: has one column more than an image needs, and it is neither the label nor an index"
+    return DataError(message, f"remove that column, or keep it with --image-shape 1x{width}", Kind.AMBIGUOUS)
 
 
 def _label_or_index(name: str, table: Table, columns: list[int], index: list[int]) -> Found:
