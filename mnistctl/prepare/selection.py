@@ -47,25 +47,29 @@ def select(data: Data, recipe: Recipe, wanted: Collection[str], events: Events) 
         return {split.name: Selection(split, None) for split in splits}
 
     _check_classes(data, recipe)
-    if recipe.val and training and "val" in names:
-        raise UsageError(f"{data.source} has a val split already", "leave out --val")
-    if recipe.val and not training and "val" in asked:
-        raise UsageError(f"{data.source} has no training items for --val to take")
+    if recipe.val:
+        _check_val(data, training, asked)
 
     selections = {}
     for split in splits:
         # --index names items of what was asked for, not of a split that is only measured.
         index = recipe.index if split.name in asked else None
         candidates = _candidates(split, index, recipe.classes, data.source)
-        parts = {split.name: candidates}
-        if recipe.val and split.name == training:
-            parts = _divide(split, candidates, recipe)
+        gives_val = recipe.val and split.name == training
+        parts = _divide(split, candidates, recipe) if gives_val else {split.name: candidates}
         for name, indices in parts.items():
             kept = _shuffle_and_cut(split, indices, recipe, data.source)
             selections[name] = Selection(split, kept)
             if split.classes is not None and (not wanted or name in wanted):
                 _warn_of_shortfall(name, split.classes[candidates], split.classes[kept], recipe, events)
     return {name: selections[name] for name in SPLITS if name in selections}
+
+
+def _check_val(data: Data, training: str | None, asked: Collection[str]) -> None:
+    if training and any(split.name == "val" for split in data.splits):
+        raise UsageError(f"{data.source} has a val split already", "leave out --val")
+    if not training and "val" in asked:
+        raise UsageError(f"{data.source} has no training items for --val to take")
 
 
 def _check_classes(data: Data, recipe: Recipe) -> None:

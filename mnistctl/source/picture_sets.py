@@ -110,9 +110,13 @@ def _class_folders(folder: _Folder, path: Path) -> set[str]:
     if has_class_folders_inside:  # numbered folds or runs, each with all the classes
         return set()
     is_lone_word = len(classes) == 1 and not numbered
-    is_placeholder = is_lone_word and min(classes).lower() in ("unknown", "none", "all")
-    is_only_class_of_split = path and names.is_just_a_split(path[-1]) and not is_placeholder
-    return set() if is_lone_word and not is_only_class_of_split else classes
+    return set() if is_lone_word and not _is_only_class(min(classes), path) else classes
+
+
+def _is_only_class(name: str, parent: Path) -> bool:
+    """A single folder with a word for its name is a class only directly inside a split."""
+    is_placeholder = name.lower() in ("unknown", "none", "all")
+    return bool(parent) and names.is_just_a_split(parent[-1]) and not is_placeholder
 
 
 def _holds_the_images(name: str) -> bool:

@@ -137,22 +137,20 @@ class Judge:
         if splits and not any(map(self._standard.includes, splits)):
             return
         if len(problem.items) == 1 and not involved:
-            [item] = problem.items
-            row = row_for(item, self._sha256)
-            row.dataset = _name(self._expected)
-            row.fail(
-                CORRUPT if item.error or error.kind != Kind.AMBIGUOUS else UNKNOWN,
-                error.message,
-                error.hint,
-                error.kind,
-            )
-            self._report.files.append(row)
-            self._broken_slots.add(Slot(item.meaning.split, item.meaning.role or IMAGES))
+            self._add_broken_item(problem.items[0], error)
             return
         is_said_already = self._expected and any(row.problem for finding in involved for row in finding.rows)
         are_other_datasets = self._has_several_datasets and all(finding.official for finding in involved)
         if not (is_said_already or (involved and are_other_datasets)):
             self._report.conflicts.append(error)
+
+    def _add_broken_item(self, item: Item, error: DataError) -> None:
+        is_merely_unclear = error.kind == Kind.AMBIGUOUS and not item.error
+        row = row_for(item, self._sha256)
+        row.dataset = _name(self._expected)
+        row.fail(UNKNOWN if is_merely_unclear else CORRUPT, error.message, error.hint, error.kind)
+        self._report.files.append(row)
+        self._broken_slots.add(Slot(item.meaning.split, item.meaning.role or IMAGES))
 
     def _mixed_datasets(self) -> Iterator[DataError]:
         first_in_folder: dict[tuple[str, ...], Finding] = {}
