@@ -52,8 +52,7 @@ def select(datasets: Sequence[Dataset], values: Sequence[str], mirrors_file: Pat
     named for this command are the whole list. A standing setting was made with other datasets in mind, so
     it does not displace the package's sample or a dataset file's own mirrors.
     """
-    only_addresses = bool(values) and all("/" in value for value in values)
-    known = [] if only_addresses and not mirrors_file else load(mirrors_file)
+    known = _known(values, mirrors_file)
     names = [dataset.name for dataset in datasets]
     if not named and names == [SAMPLE]:
         values = [value for value in values if _is_region(value)]
@@ -69,6 +68,12 @@ def select(datasets: Sequence[Dataset], values: Sequence[str], mirrors_file: Pat
         if dataset.name not in settled:
             chosen += _own_mirrors(dataset, last_rank)
     return _with_distinct_names([mirror for mirror in own_folders + chosen if mirror.addresses])
+
+
+def _known(values: Sequence[str], mirrors_file: Path | None) -> Sequence[Mirror]:
+    """The mirrors that have names. The built-in list is not read if every value is an address."""
+    only_addresses = bool(values) and all("/" in value for value in values)
+    return [] if only_addresses and not mirrors_file else load(mirrors_file)
 
 
 def choose(values: Sequence[str], known: Sequence[Mirror]) -> list[Mirror]:

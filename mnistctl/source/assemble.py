@@ -23,7 +23,10 @@ def assemble(source: str, layout: Layout, options: ReadOptions) -> Data:
     images = {slot.split: _images(claim, options) for slot, claim in filled.items() if slot.role == IMAGES}
     labels = {slot.split: _labels(claim, filled, events) for slot, claim in filled.items() if slot.role == LABELS}
     for claim in filled.values():
-        _report_guesses(claim, options)
+        if claim.dataset and claim.is_declared_by_dataset:
+            _warn_if_misnamed(claim, claim.dataset, events)
+        else:
+            _report_guesses(claim, options)
     _warn_of_unlike_splits(source, images, options)
     dataset = _dataset(filled, labels)
     namesake = next((claim.dataset for claim in filled.values() if claim.dataset), None)
@@ -78,14 +81,15 @@ def _classes(claim: Claim, values: Array, options: ReadOptions) -> Array:
     return label_values.narrow(values[:, column - 1])
 
 
+def _warn_if_misnamed(claim: Claim, dataset: Dataset, events: Events) -> None:
+    named_split = claim.item.meaning.split
+    if claim.basis is Basis.PIN and named_split not in ("", claim.slot.split):
+        events.warn(f"{claim.item.address} is named as {named_split}, but is {dataset.name}'s {claim.slot}")
+
+
 def _report_guesses(claim: Claim, options: ReadOptions) -> None:
     item, events = claim.item, options.events
     table_notes = [piece.row_set.note for piece in item.pieces if piece.row_set and piece.row_set.note]
-    if claim.dataset and claim.is_declared_by_dataset:
-        named_split = item.meaning.split
-        if claim.basis is Basis.PIN and named_split not in ("", claim.slot.split):
-            events.warn(f"{item.address} is named as {named_split}, but is {claim.dataset.name}'s {claim.slot}")
-        return
     for note in table_notes:
         events.note(note)
     is_turned = claim.slot.role == IMAGES and claim.binding.axes and not options.axes

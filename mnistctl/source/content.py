@@ -81,7 +81,7 @@ class Comparer:
             from .labels import are_equivalent
 
             return are_equivalent(labels_of(one), labels_of(other))
-        if _extent(one) != _extent(other):
+        if _count_and_size(one) != _count_and_size(other):
             return False
         return self._hash(one) == self._hash(other)
 
@@ -93,5 +93,5 @@ class Comparer:
         return self._hashes[claim.item]
 
 
-def _extent(claim: Claim) -> tuple[int, int]:
+def _count_and_size(claim: Claim) -> tuple[int, int]:
     return claim.image_count, claim.image_size

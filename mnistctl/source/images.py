@@ -30,7 +30,7 @@ def arrange(name: str, rows: Rows, binding: Binding, as_stored: bool = False) ->
         return rows.map(lambda block: block, dtype="uint8")
     if rows.dtype.startswith("float"):
         rows = rows.map(lambda block: _finite(name, block))
-    return _grey_levels(name, rows, *binding.range) if binding.range and not as_stored else rows
+    return _from_declared_range(name, rows, *binding.range) if binding.range and not as_stored else rows
 
 
 def _check_size(name: str, rows: Rows, shape: tuple[int, ...]) -> None:
@@ -116,7 +116,7 @@ def _finite(name: str, block: Array) -> Array:
     return block
 
 
-def _grey_levels(name: str, rows: Rows, black: float, white: float) -> Rows:
+def _from_declared_range(name: str, rows: Rows, black: float, white: float) -> Rows:
     """Values from `black` to `white` as uint8. Fractions of a level are cut off, as torchvision does for USPS."""
 
     def levels(block: Array) -> Array:

@@ -13,49 +13,49 @@ from ..formats import FORMATS
 from ..layout import IMAGES, LABELS
 
 
-def _words(text: str) -> frozenset[str]:
+def _word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
 _SPLITS = {
-    "train": _words("train training trn tra"),
-    "val": _words("val valid validation dev"),
-    "test": _words("test testing t10k tst tes"),
+    "train": _word_set("train training trn tra"),
+    "val": _word_set("val valid validation dev"),
+    "test": _word_set("test testing t10k tst tes"),
 }
 _ROLES = {
-    IMAGES: _words("image images img imgs x features pixels input inputs"),
-    LABELS: _words("label labels lbl lbls y target targets truth gt gnd"),
+    IMAGES: _word_set("image images img imgs x features pixels input inputs"),
+    LABELS: _word_set("label labels lbl lbls y target targets truth gt gnd"),
 }
 # These give a split or a role only beside a word for the other: x_tr, t_train.
 _SHORT_SPLITS = {"tr": "train", "te": "test"}
 _SHORT_ROLES = {"t": LABELS}
-DATASETS = _words("mnist emnist kmnist qmnist fashion fmnist usps cifar")
-_DATA = DATASETS | _words("data dataset digits")
-_FILLER = _DATA | _words("set idx ubyte int arr array raw all ground true")
+DATASETS = _word_set("mnist emnist kmnist qmnist fashion fmnist usps cifar")
+_DATA = DATASETS | _word_set("data dataset digits")
+_FILLER = _DATA | _word_set("set idx ubyte int arr array raw all ground true")
 
 # Words that may name labels, but as often name something else, such as the list of classes.
-MAYBE_LABELS = _words("class classes category categories digit answer answers annotations solution")
-LABEL_COLUMN_WORDS = MAYBE_LABELS | _words("id name letter character")
-PREDICTIONS = _words(
+MAYBE_LABELS = _word_set("class classes category categories digit answer answers annotations solution")
+LABEL_COLUMN_WORDS = MAYBE_LABELS | _word_set("id name letter character")
+PREDICTIONS = _word_set(
     "pred preds predict predicted prediction predictions yhat hat submission submissions submit"
     " logits probs proba probabilities guess guesses"
 )
-RESULTS = _words("result results benchmark misclassified")
-MODEL_PARTS = _words(
+RESULTS = _word_set("result results benchmark misclassified")
+MODEL_PARTS = _word_set(
     "weight weights w bias biases kernel theta param params parameters model checkpoint optimizer coef"
     " mean std loss losses acc accuracy history log logs metrics scores embedding embeddings"
 )
 # Arrays that have the shape of the images or of the labels, and are made from them.
-DERIVED_PICTURES = _words(
+DERIVED_PICTURES = _word_set(
     "mask masks seg segmentation recon reconstructed reconstruction reconstructions saliency heatmap heatmaps depth"
 )
-DERIVED = DERIVED_PICTURES | _words(
+DERIVED = DERIVED_PICTURES | _word_set(
     "generated fake adv adversarial cluster clusters pseudo fold folds writer subject id ids index indices names"
 )
 # Folders that lie among class folders, and are no class.
-NO_CLASS = _words("sample samples example examples misc backup tmp unlabeled unlabelled")
-REORDERED = _words("shuffled shuffle permuted perm random sorted")
-FIGURES = _words(
+NO_CLASS = _word_set("sample samples example examples misc backup tmp unlabeled unlabelled")
+REORDERED = _word_set("shuffled shuffle permuted perm random sorted")
+FIGURES = _word_set(
     "fig figs figure figures plot plots chart charts logo icon banner screenshot screenshots confusion architecture"
     " diagram loss accuracy doc docs assets static readme result results outputs"
 )

@@ -1,7 +1,6 @@
 """Checking against the user's own checksum file, in which a name may have more or fewer folders before it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
 
 from ... import idx
 from ...errors import Kind
@@ -10,14 +9,16 @@ from ...source import names
 from ...source.inventory import Inventory
 from .report import CORRUPT, OK, UNKNOWN, Checked, Report, Standard, missing
 
-T = TypeVar("T")
-
 
 def check(inventory: Inventory, rows: Sequence[Checked], standard: Standard, report: Report) -> None:
     """Hold every file of a source to the list. `rows` are the report's rows for that source so far."""
     sums = standard.sums or {}
-    by_basename = _grouped(sums, lambda name: name.rpartition("/")[2])
-    rows_by_path = _grouped(rows, lambda row: row.path)
+    by_basename: dict[str, list[str]] = {}
+    for name in sums:
+        by_basename.setdefault(name.rpartition("/")[2], []).append(name)
+    rows_by_path: dict[str, list[Checked]] = {}
+    for row in rows:
+        rows_by_path.setdefault(row.path, []).append(row)
     met: set[str] = set()
     covered: set[int] = set()
     for entry in inventory.entries:
@@ -27,12 +28,10 @@ def check(inventory: Inventory, rows: Sequence[Checked], standard: Standard, rep
         digest = inventory.sha256(entry)
         name = next((name for name in candidates if sums[name] == digest), candidates[0])
         met.add(name)
-        for row in _rows_of(entry, digest, digest == sums[name], rows_by_path, report):
+        is_right = digest == sums[name]
+        for row in _rows_of(entry, digest, is_right, rows_by_path, report):
             covered.add(id(row))
-            if not row.problem and digest == sums[name]:
-                row.status = OK
-            elif not row.problem:
-                row.fail(CORRUPT, f"its SHA-256 is not the one listed for {name}", idx.AGAIN)
+            _mark(row, is_right, name)
     for row in rows:
         if id(row) not in covered and not row.problem and row.sha256:
             row.fail(UNKNOWN, "it is not in the checksum file", "add it with: sha256sum FILE >> SUMS", Kind.MISSING)
@@ -41,11 +40,14 @@ def check(inventory: Inventory, rows: Sequence[Checked], standard: Standard, rep
         report.files += [missing(name, "it is in the checksum file") for name in absent]
 
 
-def _grouped(values: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
-    groups: dict[str, list[T]] = {}
-    for value in values:
-        groups.setdefault(key(value), []).append(value)
-    return groups
+def _mark(row: Checked, is_right: bool, listed_name: str) -> None:
+    """A problem that was found already says more than the hash does, so it stays."""
+    if row.problem:
+        return
+    if is_right:
+        row.status = OK
+    else:
+        row.fail(CORRUPT, f"its SHA-256 is not the one listed for {listed_name}", idx.AGAIN)
 
 
 def _best_names(entry: Entry, listed: Sequence[str]) -> list[str]:
