@@ -1,5 +1,7 @@
 """The errors that users can meet. Each says what is wrong, what to do, and how the process exits."""
 
+MOST_ANSWERS = 4
+
 
 class Kind:
     """What went wrong, for code that must tell errors apart. No code reads a message's wording.
@@ -25,11 +27,38 @@ class Kind:
     LOCAL = "local"
 
 
+class Answer:
+    """One possible reading of a source, as changes to the request that failed.
+
+    `meaning` describes the reading in a few words. `sources` replace the request's sources, unless there are none.
+    `options` are added to the request, under their Python names. `images` is a NumPy array of the first few images.
+    If `dataset_file` is set, no option can express the reading. The user then writes that file with `inspect`.
+    """
+
+    def __init__(
+        self,
+        meaning: str,
+        sources: tuple[str, ...] = (),
+        options: dict[str, str | int] | None = None,
+        images: object = None,
+        dataset_file: str = "",
+    ) -> None:
+        self.meaning = meaning
+        self.sources = sources
+        self.options = options or {}
+        self.images = images
+        self.dataset_file = dataset_file
+
+
 class Error(Exception):
-    """`message` says what is wrong, `hint` what to do about it, and `kind` is one of `Kind`."""
+    """`message` says what is wrong, `hint` what to do about it, and `kind` is one of `Kind`.
+
+    An error that asks the user to choose has `answers`, with the most likely first.
+    """
 
     exit_code = 1
     kind = Kind.DAMAGED
+    answers: tuple[Answer, ...] = ()
 
     def __init__(self, message: str, hint: str = "", kind: str = "") -> None:
         from . import redact  # here, so that importing the package loads no other module
@@ -69,6 +98,13 @@ class LocalError(Error):
 
     exit_code = 4
     kind = Kind.LOCAL
+
+
+def question(message: str, hint: str, answers: list[Answer]) -> DataError:
+    """The error for a source that can be read in more than one way."""
+    error = DataError(message, hint, Kind.AMBIGUOUS)
+    error.answers = tuple(answers[:MOST_ANSWERS])
+    return error
 
 
 def missing_extra(package: str, extra: str) -> UsageError:

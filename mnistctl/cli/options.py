@@ -138,6 +138,9 @@ layout = group(
     click.option("--label-column", metavar="WHICH", help="In a table: first, last, none, a number or a name."),
     click.option("--image-shape", metavar="HxW", help="The shape of flat images, such as 28x28 or 32x32x3."),
     click.option("--axes", metavar="ORDER", help="The stored order of n, h, w and c, such as nchw or hwn."),
+    click.option(
+        "--first-column", type=click.IntRange(0, 1), metavar="0|1", help="The first column's number in LIBSVM."
+    ),
     click.option("--encoding", metavar="NAME", help="Of text files, such as utf-16 or gbk."),
 )
 as_stored = click.option("--as-stored", is_flag=True, help="Leave EMNIST transposed and QMNIST's labels a table.")

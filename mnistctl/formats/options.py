@@ -21,8 +21,10 @@ class ReadOptions(NamedTuple):
     axes: str | None = None
     encoding: str | None = None
     as_stored: bool = False
-    mixed_sizes: bool = False  # pictures may come in blocks of differing shapes, which the caller makes alike
+    first_column: int | None = None  # whether LIBSVM columns count from 0 or from 1
+    mixed_sizes: bool = False  # blocks of images may differ in shape, because the caller resizes them
     id_column: str | None = None  # only a dataset file names one
+    labels_suffice: bool = False  # a source with labels and no images is not an error
 
     @classmethod
     def of(
@@ -33,14 +35,17 @@ class ReadOptions(NamedTuple):
         axes: str | None = None,
         encoding: str | None = None,
         as_stored: bool = False,
+        first_column: int | None = None,
     ) -> ReadOptions:
         """Check the options, as either interface gives them."""
         if axes is not None and not valid_axes(axes.lower()):
             raise UsageError(f"--axes: cannot use '{axes}'", "give n, h, w and perhaps c in their stored order: nchw")
         if encoding is not None:
             check_encoding(encoding)
+        if first_column not in (None, 0, 1):
+            raise UsageError(f"--first-column: cannot use '{first_column}'", "give 0 or 1")
         column = None if label_column is None else str(label_column)
-        return cls(events, column, _shape(image_shape), axes and axes.lower(), encoding, as_stored)
+        return cls(events, column, _shape(image_shape), axes and axes.lower(), encoding, as_stored, first_column)
 
 
 def _shape(given: str | Sequence[int] | None) -> tuple[int, ...] | None:
