@@ -7,6 +7,7 @@ from .errors import DataError, Kind
 RANK = 32
 ITEMS = 100_000_000
 ITEM_BYTES = 64 << 20
+IMAGE_FILE_BYTES = 256 << 20
 LAYERS = 3  # of compression around one file, and of archives inside archives
 CSV_LINE = 2_000_000
 ARCHIVE_MEMBERS = 250_000

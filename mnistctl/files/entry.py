@@ -41,6 +41,13 @@ class Entry:
         with self.open() as stream:
             yield from chunks(stream)
 
+    def read(self) -> bytes:
+        """The whole content, for a file that is decoded in one piece."""
+        if self.size > limits.IMAGE_FILE_BYTES:
+            raise limits.exceeded(self.name, f"it has {self.size:,} bytes", limits.IMAGE_FILE_BYTES)
+        with self.open() as stream:
+            return stream.read()
+
     def sha256(self) -> str:
         return sha256(self.chunks())
 

@@ -31,7 +31,19 @@ class Format(NamedTuple):
 
 
 _BLANK_OR_COMMENT = rb"(\xef\xbb\xbf)?(\s|[%#][^\n]*+)*+"
-_PICTURE_EXTENSIONS = ("png", "jpg", "jpeg", "jfif", "bmp", "gif", "tif", "tiff", "pgm", "pbm", "ppm", "webp")
+_IMAGE_EXTENSIONS = tuple("png jpg jpeg jfif bmp gif tif tiff pgm pbm ppm pnm webp avif".split())
+# The first bytes of each kind of image file, by Pillow's name for it.
+IMAGE_SIGNATURES = {
+    "PNG": rb"\x89PNG\r\n\x1a\n",
+    "JPEG": rb"\xff\xd8\xff",
+    "GIF": rb"GIF8[79]a",
+    "BMP": rb"BM.{12}[\x0c(48@l|]\0\0\0",
+    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    "PPM": rb"P[1-6]\s+(#|\d+\s+\d)",
+    "WEBP": rb"RIFF.{4}WEBP",
+    "AVIF": rb"\0\0..ftyp(.{4}){0,8}avi[fs]",
+}
+_IMAGE_START = b"(?s)" + b"|".join(IMAGE_SIGNATURES.values())
 
 FORMATS = {
     "npz": Format(extensions=("npz",), writable=True, suffixes=(".npz",)),
@@ -43,15 +55,14 @@ FORMATS = {
     "parquet": Format(
         rb"PAR1", ("parquet",), writable=True, suffixes=(".parquet",), file_per_split=True, pictures=True
     ),
-    "png": Format(
-        rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff", _PICTURE_EXTENSIONS, writable=True, file_per_split=True, pictures=True
-    ),
+    "png": Format(_IMAGE_START, _IMAGE_EXTENSIONS, writable=True, file_per_split=True, pictures=True),
     "pickle": Format(
         rb"\x80[\2-\5]|\(+[ld]p\d|\(*c(numpy|copy_reg|collections)[.\w]*\r?\n|\(*[\]}]q[\0\1]", ("pkl", "pickle")
     ),
     "matlab": Format(rb"MATLAB \d\.\d MAT-file", ("mat",)),
     "arff": Format(rb"(?i)" + _BLANK_OR_COMMENT + rb"@relation\s", ("arff",)),
     "libsvm": Format(_BLANK_OR_COMMENT + rb"[-+.\d,]+( +\d+:[-+.\deE]+){3}", ("libsvm", "svm")),
+    "jsonl": Format(rb'(\xef\xbb\xbf)?\s*\{ *"[^\r\n]*\}[ \t]*[\r\n]\s*\{', ("jsonl", "ndjson")),
 }
 WRITABLE = [name for name, known in FORMATS.items() if known.writable]
 
@@ -63,6 +74,11 @@ def module(name: str) -> ModuleType:
 def by_content(head: bytes) -> str | None:
     """The format whose files start with these bytes."""
     return next((name for name, known in FORMATS.items() if known.start and re.match(known.start, head)), None)
+
+
+def is_image_file(head: bytes) -> bool:
+    """Whether a file that starts with these bytes is an image file. The first 64 bytes are enough."""
+    return bool(re.match(_IMAGE_START, head))
 
 
 def by_suffix(place: str) -> str | None:

@@ -19,6 +19,7 @@ from ..errors import DataError, Kind
 from ..files import diagnose
 from ..files.deflate import zlib
 from ..idx import AGAIN
+from . import IMAGE_SIGNATURES
 
 Pictures = Callable[[], Iterator[tuple[str, bytes]]]  # each file's name and bytes
 
@@ -27,7 +28,7 @@ _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}  # Pillow's name, by the number 
 _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # PNG's code for the same
 _SAMPLED = 16  # pictures that settle how many channels a set has
 _LARGEST_SAMPLED = 1 << 20  # values; photographs take too long
-_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "PPM", "WEBP")
+_FORMATS = tuple(IMAGE_SIGNATURES)
 
 
 def _chunk(kind: bytes, data: bytes) -> bytes:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ..errors import DataError, Kind
+from . import by_content
 
 
 class Unread(NamedTuple):
@@ -84,7 +85,7 @@ def by_start(head: bytes, name: str) -> Unread | None:
     for pattern, unread in _BY_START:
         if re.match(pattern, head):
             return unread
-    if re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[-\d"{[])', head):
+    if re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[-\d"{[])', head) and by_content(head) != "jsonl":
         is_mostly_numbers = len(re.findall(rb"[\d,]", head)) * 2 > len(re.findall(rb"\S", head))
         names_pictures = len(re.findall(rb'\.(?:png|jpe?g|bmp)"', head)) > _MOST_PICTURES_IN_SETTINGS
         return _JSON if is_mostly_numbers or names_pictures or ".jsonl" in name else _SETTINGS

@@ -83,10 +83,10 @@ class _Text:
         if not spool.count:
             raise DataError(f"{self._name}: has a header but no rows", "check that the file is whole", Kind.NOT_DATA)
         others = dict(zip(request.numbers, np.concatenate(numbers).T, strict=True))
-        return spool.rows(), others | {column: _text_array(cells) for column, cells in texts.items()}
+        return spool.rows(), others | {column: text_array(cells) for column, cells in texts.items()}
 
 
-def _text_array(cells: list[str]) -> Array:
+def text_array(cells: list[str]) -> Array:
     """Every cell takes the room of the longest, so a very long one is replaced by its start and its hash."""
     if max(map(len, cells)) > _LONGEST_CELL:
         cells = [cell if len(cell) <= _LONGEST_CELL else _shortened(cell) for cell in cells]
