@@ -43,8 +43,8 @@ def _lines(columns: list[Array]) -> bytes:
 
 def _header(split: Split) -> bytes:
     names = []
-    if split.labels is not None:
-        names = ["label"] if split.labels.ndim == 1 else [f"label{i}" for i in range(split.labels.shape[1])]
+    if labels := dict(split.arrays()).get(f"y_{split.name}"):
+        names = [f"label{i}" for i in range(labels.item[0])] if labels.item else ["label"]
     if split.images:
         names += [f"pixel{i}" for i in range(math.prod(split.images.item))]
     return ",".join(names).encode() + b"\n"
