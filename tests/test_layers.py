@@ -22,7 +22,14 @@ LAYERS = [
     ["redact"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
-OWNERS = {"click": "cli", "rich": "cli", "tqdm": "cli", "urllib3": "download", "h5py": "formats"}
+OWNERS = {
+    "click": "cli",
+    "rich": "cli",
+    "tqdm": "cli",
+    "requests": "download",
+    "urllib3": "download",
+    "h5py": "formats",
+}
 
 
 def imports(path):
