@@ -10,8 +10,7 @@ from urllib.parse import urlsplit
 
 from .. import redact
 from ..errors import UsageError
-from . import HERE, Dataset, is_built_in, shipped
-from .checksums import read_text
+from . import HERE, Dataset, is_built_in, shipped, tables
 
 REGIONS = ("global", "cn")
 ANY = "*"  # in place of a dataset's name: the address may hold any of them
@@ -134,48 +133,34 @@ def _own_mirrors(dataset: Dataset, rank: int) -> list[Mirror]:
 
 # The mirrors file
 
+_MIRROR_KEYS: tables.Keys = {
+    "name": ("a name in quotes", lambda value: isinstance(value, str) and bool(value.strip())),
+    "region": (" or ".join(REGIONS), lambda value: isinstance(value, str) and _is_region(value.strip())),
+    "datasets": tables.TABLE,
+}
+
 
 def load(path: Path | None) -> list[Mirror]:
-    """The mirrors in this file, or the built-in ones."""
-    import tomllib
-
+    """The mirrors in this file, or the built-in mirrors."""
     path = path or shipped("mirrors.toml")
-    try:
-        tables = tomllib.loads(read_text(path)).get("mirror")
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path}: not valid TOML: {error}", _FORM) from None
-    if not tables or not isinstance(tables, list):
+    listed = tables.read(path).get("mirror")
+    if not listed or not isinstance(listed, list):
         raise UsageError(f"{path}: has no [[mirror]] table", _FORM)
-
-    mirrors = []
-    for number, table in enumerate(tables, 1):
-        if problem := _problem_with(table):
-            raise UsageError(f"{path}: mirror {number} {problem}", _FORM)
-        addresses = {name: _address(text.strip(), path.parent) for name, text in table["datasets"].items()}
-        mirrors.append(Mirror(table["name"].strip(), Origin.MIRRORS_FILE, addresses, _region_of(table)))
-    return mirrors
+    try:
+        return [_from_table(table, f"mirror {number}", path.parent) for number, table in enumerate(listed, 1)]
+    except tables.TableError as error:
+        raise UsageError(f"{path}: {error}", _FORM) from None
 
 
-def _region_of(table: dict[str, Any]) -> str:
-    return str(table.get("region", REGIONS[0])).strip().lower()
-
-
-def _problem_with(table: Any) -> str | None:
-    """What is wrong with a [[mirror]] table, if anything."""
-    if not isinstance(table, dict) or not isinstance(table.get("name"), str) or not table["name"].strip():
-        return "has no name"
-    if unknown := table.keys() - {"name", "region", "datasets"}:
-        return f"has the unknown key {min(unknown)}"
-    if _region_of(table) not in REGIONS:
-        return f"has the unknown region '{table['region']}'; the regions are {' and '.join(REGIONS)}"
-    if not isinstance(table.get("datasets"), dict):
-        return "has no datasets"
-    for name, address in table["datasets"].items():
+def _from_table(table: Any, where: str, folder: Path) -> Mirror:
+    tables.check(table, _MIRROR_KEYS, where, required=("name", "datasets"))
+    for name in table["datasets"]:
         if not (name.islower() and is_built_in(name)):
-            return f"names the unknown dataset {name}"
-        if not isinstance(address, str):
-            return f"has an address for {name} that is not a string"
-    return None
+            raise tables.TableError(f"{where} names the unknown dataset {name}")
+    tables.check(table["datasets"], dict.fromkeys(table["datasets"], tables.TEXT), f"the datasets of {where}")
+    addresses = {name: _address(text.strip(), folder) for name, text in table["datasets"].items()}
+    region = table.get("region", REGIONS[0]).strip().lower()
+    return Mirror(table["name"].strip(), Origin.MIRRORS_FILE, addresses, region)
 
 
 # Addresses
