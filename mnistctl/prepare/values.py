@@ -108,6 +108,7 @@ class Augmentation(NamedTuple):
     elastic: float = 0.0  # the strength (alpha) of the distortion
     smoothness: float = 4.0  # and its sigma
     flip: bool = False
+    crop: int = 0  # zeros added on each side, before cropping back at a random place
 
     @property
     def moves_pixels(self) -> bool:
@@ -141,6 +142,8 @@ def _augmentation_setting(setting: str) -> dict[str, Any]:
         raise ValueError(setting)
     if name in ("rotate", "shift", "noise", "elastic") and len(numbers) == 1:
         return {name: numbers[0]}
+    if name == "crop" and len(numbers) == 1 and numbers[0].is_integer():
+        return {name: int(numbers[0])}
     if name == "elastic" and len(numbers) == 2 and numbers[1] > 0:
         return {"elastic": numbers[0], "smoothness": numbers[1]}
     raise ValueError(setting)
