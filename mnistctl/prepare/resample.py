@@ -1,8 +1,10 @@
-"""Bilinear resampling of a batch of images, which are 0 beyond their edges.
+"""Moving the pixels of a batch of images. Every image is 0 beyond its edges.
 
-Images here are (count, channels, height, width), in any memory order. Coordinates are fixed-point
-numbers, in 256ths of a pixel. That puts a result within two grey levels of the exact one, and lets
-8-bit images be blended in integers, several times as fast as in floats.
+Images are (count, channels, height, width). `crop` shifts them by whole pixels, and `warp` resamples them bilinearly.
+Coordinates are fixed-point numbers, in 256ths of a pixel. So a result is within two grey levels of the exact one, and
+8-bit images are blended in integers, which is several times as fast as in floats.
+
+The steps work in place on a few reused arrays, which stay in the processor's cache.
 """
 
 from functools import lru_cache
@@ -11,43 +13,80 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data import Array
+from .scratch import scratch
 
 FRACTION_BITS = 8
 ONE_PIXEL = 1 << FRACTION_BITS
-# Each image gets a frame of zeros: one line before it, and two after it, so that a point on the far
-# side of the frame still has a neighbour to blend with.
-FRAME_LINES = 3
+# `warp` pads each image with zeros. It needs two lines after the image, so that a point on the first of them
+# still has a neighbour to blend with.
+PAD_BEFORE, PAD_AFTER = 1, 2
 EVEN_BYTES = 0x00FF00FF
 
 
 class Points(NamedTuple):
-    """Where each output pixel lies among the framed input's pixels. Each array is (count, height * width)."""
+    """Where each output pixel lies in the padded input. Each array is (count, height * width)."""
 
     corner: Array  # the flat index of the neighbour above and to the left
-    down: Array  # how far below that neighbour, in 256ths
-    right: Array  # and how far to its right
+    down: Array  # the distance below that neighbour, in 256ths of a pixel
+    right: Array  # the distance to the right of that neighbour
+
+
+def crop(images: Array, offsets: Array, padding: int) -> Array:
+    """New images, cut from the padded ones. `offsets` is (2, count): rows and columns, from -padding to padding."""
+    count, channels, height, width = images.shape
+    if padding > max(height, width):  # a window that is further out is just as empty
+        padding = max(height, width)
+        offsets = offsets.clip(-padding, padding)
+    padded = _padded(images, padding, padding)
+
+    # A view of every possible window. Each row of a window is one element, which NumPy copies in one step.
+    image_step, channel_step, row_step, column_step = padded.strides
+    places = 2 * padding + 1
+    windows: Array = np.ndarray(
+        shape=(count, places, places, channels, height),
+        dtype=_row_type(images),
+        buffer=padded,
+        strides=(image_step, row_step, column_step, channel_step, row_step),
+    )
+    tops, lefts = offsets + padding
+    cropped: Array = np.ascontiguousarray(windows[np.arange(count), tops, lefts])
+    return cropped.view(images.dtype).reshape(images.shape)
 
 
 def warp(images: Array, degrees: Array, shifts: Array, displacements: Array | None = None) -> Array:
-    """New images of the same type, each rotated anticlockwise about its centre and then shifted.
+    """New images, each rotated anticlockwise about its centre and then shifted. They keep their memory order.
 
-    `degrees` has an angle for each image, and `shifts` its (down, right) in pixels. `displacements`, of shape
-    (2, count, height, width), moves the row and the column that each single pixel is taken from.
+    `degrees` has an angle for each image, and `shifts` has its (down, right) in pixels. `displacements` is
+    (2, count, height, width), and is overwritten. It is added to the row and the column that each pixel is read from.
     """
     count, channels, height, width = images.shape
     coordinates = _source_coordinates(height, width, degrees, shifts)
     if displacements is not None:
-        coordinates += displacements.reshape(coordinates.shape) * ONE_PIXEL
+        displacements *= ONE_PIXEL
+        coordinates += displacements.reshape(coordinates.shape)
     points = _locate(coordinates, height, width)
 
     blend = _blend_bytes if images.dtype == np.uint8 else _blend_floats
-    framed = np.zeros((count, height + FRAME_LINES, width + FRAME_LINES), images.dtype)
     result = np.empty_like(images)
     for channel in range(channels):
-        framed[:, 1 : height + 1, 1 : width + 1] = images[:, channel]
-        blended = blend(framed.reshape(-1), width + FRAME_LINES, points)
-        result[:, channel] = blended.reshape(count, height, width)
+        padded = _padded(images[:, channel], PAD_BEFORE, PAD_AFTER)
+        result[:, channel] = blend(padded.reshape(-1), padded.shape[-1], points).reshape(count, height, width)
     return result
+
+
+def _row_type(images: Array) -> str:
+    """The type whose one element is a whole row of pixels."""
+    return f"V{images.shape[-1] * images.itemsize}"
+
+
+def _padded(images: Array, before: int, after: int) -> Array:
+    """The images with zeros around their last two axes, in a work array."""
+    *outer, height, width = images.shape
+    padded = scratch("padded", (*outer, before + height + after, before + width + after), images.dtype)
+    padded.reshape(-1).view("uint8").fill(0)
+    inside = padded[..., before : before + height, before : before + width]
+    inside.view(_row_type(images))[...] = np.ascontiguousarray(images).view(_row_type(images))
+    return padded
 
 
 @lru_cache(maxsize=1)
@@ -58,65 +97,86 @@ def _pixel_grid(height: int, width: int) -> Array:
 
 
 def _source_coordinates(height: int, width: int, degrees: Array, shifts: Array) -> Array:
-    """Each output pixel's row and column in the framed input, in 256ths: (2, count, height * width)."""
+    """Each output pixel's row and column in the padded input, in 256ths: (2, count, height * width)."""
     radians = np.radians(degrees)
     cos, sin = np.cos(radians), np.sin(radians)
     down, right = shifts.T
-    # One line for the frame, and half a step so that cutting off the fraction rounds to the nearest.
-    offset = 1 + 0.5 / ONE_PIXEL
+    offset = PAD_BEFORE + 0.5 / ONE_PIXEL  # with half a step more, truncating rounds to the nearest step
     to_row = [cos, sin, (height - 1) / 2 + offset - cos * down - sin * right]
     to_column = [-sin, cos, (width - 1) / 2 + offset + sin * down - cos * right]
     matrices = np.array([to_row, to_column], "float32").transpose(0, 2, 1) * ONE_PIXEL
-    coordinates: Array = matrices @ _pixel_grid(height, width)
+    coordinates = scratch("coordinates", (2, len(degrees), height * width), "float32")
+    np.matmul(matrices, _pixel_grid(height, width), out=coordinates)
     return coordinates
 
 
 def _locate(coordinates: Array, height: int, width: int) -> Points:
-    """The neighbours and fractions for these coordinates. Points beyond the frame move onto it."""
-    rows, columns = coordinates.astype("int32")
-    rows.clip(np.int32(0), np.int32((height + 1) * ONE_PIXEL), out=rows)
-    columns.clip(np.int32(0), np.int32((width + 1) * ONE_PIXEL), out=columns)
+    """The points at these coordinates, which are overwritten. A point beyond the padding moves onto it."""
+    fixed_point = scratch("fractions", coordinates.shape, "int32")
+    fixed_point[...] = coordinates
+    rows, columns = fixed_point
+    rows.clip(np.int32(0), np.int32((PAD_BEFORE + height) * ONE_PIXEL), out=rows)
+    columns.clip(np.int32(0), np.int32((PAD_BEFORE + width) * ONE_PIXEL), out=columns)
 
-    line = width + FRAME_LINES
-    image_starts = np.arange(len(rows), dtype="int32") * ((height + FRAME_LINES) * line)
-    corner = rows >> FRACTION_BITS
-    corner *= line
-    corner += columns >> FRACTION_BITS
-    corner += image_starts[:, None]
+    line = PAD_BEFORE + width + PAD_AFTER
+    image_starts = np.arange(len(rows), dtype="int32") * ((PAD_BEFORE + height + PAD_AFTER) * line)
+    index, whole_columns = np.right_shift(fixed_point, FRACTION_BITS, out=scratch("blend", fixed_point.shape, "int32"))
+    index *= line
+    index += whole_columns
+    index += image_starts[:, None]
+    corner = scratch("coordinates", index.shape, np.intp)
+    corner[...] = index
 
-    rows &= ONE_PIXEL - 1
-    columns &= ONE_PIXEL - 1
-    return Points(corner.astype(np.intp), rows.view("uint32"), columns.view("uint32"))
+    fixed_point &= ONE_PIXEL - 1
+    return Points(corner, rows.view("uint32"), columns.view("uint32"))
 
 
-def _blend_bytes(framed: Array, line: int, points: Points) -> Array:
+def _blend_bytes(padded: Array, line: int, points: Points) -> Array:
     """Blend 8-bit pixels. Looking pixels up is the slow part, so all four neighbours are fetched at once.
 
     A 32-bit word holds them as bytes: upper left (the lowest), upper right, lower left and lower right.
-    The steps work in place, so that their arrays stay in the processor's cache.
     """
-    pairs = framed[1:].astype("uint16")
-    pairs <<= 8
-    pairs |= framed[:-1]
-    words = pairs[line:].astype("uint32")
-    words <<= 16
-    words |= pairs[:-line]
-    neighbours = words.take(points.corner, mode="wrap")  # all are in range, and this mode checks least
+    words, shifted = scratch("blend", (2, len(padded)), "uint32")
+    words[...] = padded
+    words[:-1] |= np.left_shift(words[1:], 8, out=shifted[:-1])
+    words[:-line] |= np.left_shift(words[line:], 16, out=shifted[:-line])
+    neighbours, spare = (array[: points.corner.size].reshape(points.corner.shape) for array in (shifted, words))
+    words.take(points.corner, out=neighbours, mode="wrap")  # every index is in range, and this mode checks least
 
-    # Both lines are blended from left to right at once, each in its own half of the word.
-    left = neighbours & EVEN_BYTES
-    neighbours >>= 8
-    neighbours &= EVEN_BYTES
+    # The upper and the lower line are blended from left to right at once, each in its own half of the word.
+    left = np.bitwise_and(neighbours, EVEN_BYTES, out=spare)
+    halves = neighbours.view("uint16")
+    halves >>= 8
     lines = _mix(left, neighbours, points.right)
 
-    upper = np.bitwise_and(lines, 0xFFFF, out=left)
+    upper = np.bitwise_and(lines, 0xFFFF, out=spare)
     lines >>= 16
     blended = _mix(upper, lines, points.down)
 
-    # Each mix multiplied by 256. Adding half of that factor first makes the division round.
+    # Each mix multiplied by 256. Adding half of the total factor makes the division round.
     blended += ONE_PIXEL * ONE_PIXEL // 2
     blended >>= 2 * FRACTION_BITS
     return blended
+
+
+def _blend_floats(padded: Array, line: int, points: Points) -> Array:
+    """Blend pixels of any other type."""
+    dtype = np.result_type(padded.dtype, "float32")
+    values = scratch("values", padded.shape, dtype)
+    values[...] = padded
+    neighbours = scratch("blend", (4, *points.corner.shape), dtype)
+    for neighbour, step in zip(neighbours, (0, line, 1, line + 1), strict=True):
+        values[step:].take(points.corner, out=neighbour, mode="wrap")
+
+    weight = scratch("weight", points.corner.shape, "float32")
+    for fraction in (points.right, points.down):  # four neighbours become two, and then one
+        np.divide(fraction, ONE_PIXEL, out=weight, dtype="float32")
+        start, neighbours = np.split(neighbours, 2)
+        neighbours -= start
+        neighbours *= weight
+        neighbours += start
+    blended: Array = neighbours[0]
+    return blended if padded.dtype.kind == "f" else np.rint(blended, out=blended)
 
 
 def _mix(start: Array, end: Array, fraction: Array) -> Array:
@@ -129,19 +189,3 @@ def _mix(start: Array, end: Array, fraction: Array) -> Array:
     start <<= FRACTION_BITS
     end += start
     return end
-
-
-def _blend_floats(framed: Array, line: int, points: Points) -> Array:
-    """Blend pixels of any other type."""
-    values = framed.astype(np.result_type(framed.dtype, "float32"), copy=False)
-    right = points.right.astype("float32") / ONE_PIXEL
-    down = points.down.astype("float32") / ONE_PIXEL
-
-    def along_line(start: int) -> Array:
-        left = values[start:].take(points.corner)
-        blended: Array = left + (values[start + 1 :].take(points.corner) - left) * right
-        return blended
-
-    upper, lower = along_line(0), along_line(line)
-    result: Array = upper + (lower - upper) * down
-    return result if framed.dtype.kind == "f" else np.rint(result)
