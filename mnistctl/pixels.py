@@ -1,4 +1,4 @@
-"""What pixel values and image axes mean: their scale, exact statistics and lossless casts."""
+"""Pixel values and image axes: their scale, their channels, exact statistics and lossless casts."""
 
 import hashlib
 import math
@@ -11,17 +11,23 @@ import numpy as np
 from .data import Array, Rows, raw
 from .errors import DataError, UsageError
 
-# How far from a whole grey level a scaled pixel may lie and still be that level: four decimals' worth.
+# A scaled pixel counts as a whole grey level if it is this close to one. That allows for rounding to four decimals.
 LEVEL_TOLERANCE = 0.02
-BRIGHT = 64  # pictures on the 0-255 scale have some pixel above this
-MAX_CHANNELS = 4  # red, green, blue and alpha; a longer axis is a height or a width
+BRIGHT = 64  # images on the 0-255 scale have some pixel above this
 LEVELS = 256  # the values that a byte can take
+MID_GREY = 128  # shown behind transparent pixels, because both dark and light ink stand out on it
+
+# Numbers of channels
+GREY, RGB = 1, 3
+WITH_ALPHA = (2, 4)
+MAX_CHANNELS = 4  # a longer axis is a height or a width
+LUMA = np.array([19595, 38470, 7471], "float32") / 65536  # from RGB to grey: ITU-R 601, rounded as Pillow does
 
 
 def white(low: float, high: float) -> int | None:
-    """The value of white for pixels in this range: 1 or 255, or None if they are on neither scale.
+    """The maximum pixel value of the scale that this range is on: 1 or 255, or None if it is on neither.
 
-    Resizing or noise takes pixels on the 0-1 scale a little past 1.
+    Resizing or noise can take pixels on the 0-1 scale a little past 1.
     """
     if low < 0 or high > 255:
         return None
@@ -29,7 +35,7 @@ def white(low: float, high: float) -> int | None:
 
 
 def extent(rows: Rows) -> tuple[float, float]:
-    """The range of the values, with 0 in it. Bytes are read only until one is bright."""
+    """The lowest and the highest value, widened to include 0. For uint8, reading stops at the first bright pixel."""
     low = high = 0.0
     for block in rows.blocks():
         low, high = min(low, float(block.min())), max(high, float(block.max()))
@@ -39,7 +45,7 @@ def extent(rows: Rows) -> tuple[float, float]:
 
 
 def narrowest(low: float, high: float) -> str:
-    """The first of IDX's integer types that holds the range, or int64."""
+    """The smallest of IDX's integer types that holds the range, or else int64."""
     for dtype in ("uint8", "int16", "int32"):
         if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
             return dtype
@@ -47,7 +53,7 @@ def narrowest(low: float, high: float) -> str:
 
 
 def cast(values: Array, dtype: str, what: str, hint: str = "choose a wider type") -> Array:
-    """`values` as `dtype`. Fractions may round to a shorter float; nothing may wrap or truncate."""
+    """`values` as `dtype`. A float may be rounded to a shorter float. Any other change raises `UsageError`."""
     with np.errstate(all="ignore"):
         result = values.astype(dtype, copy=False)
     if np.can_cast(values.dtype, dtype):
@@ -59,27 +65,48 @@ def cast(values: Array, dtype: str, what: str, hint: str = "choose a wider type"
     return result
 
 
+def nearest_levels(block: Array, factor: int) -> tuple[Array, Array]:
+    """`block * factor` rounded to uint8, and those values of `block` that are not close to any grey level."""
+    scaled = np.multiply(block, factor, dtype="float64")
+    levels = np.rint(scaled).clip(0, 255)
+    is_close = np.abs(scaled - levels) <= LEVEL_TOLERANCE
+    return np.where(is_close, levels, 0).astype("uint8"), block[~is_close]
+
+
 def grey_levels(rows: Rows) -> Rows:
-    """The images as uint8 from 0 to 255. Reading them raises `UsageError` if that would lose anything."""
+    """The images as uint8 from 0 to 255. Reading them raises `UsageError` if that would change a pixel."""
     if rows.dtype == "uint8":
         return rows
     factor = 255 if rows.dtype.startswith("float") and white(*extent(rows)) == 1 else 1
 
-    def level(block: Array) -> Array:
-        scaled = np.multiply(block, factor, dtype="float64")
-        levels = np.rint(scaled).clip(0, 255)
-        if (off := np.abs(scaled - levels) > LEVEL_TOLERANCE).any():
+    def to_levels(block: Array) -> Array:
+        levels, inexact = nearest_levels(block, factor)
+        if inexact.size:
             raise UsageError(
-                f"the pixel value {block[off][0]} is not one of the 256 grey levels",
-                "keep such values in npz, npy, hdf5 or csv",
+                f"the pixel value {inexact[0]} is not one of the 256 grey levels",
+                "to keep such values, write npz, npy, hdf5 or csv",
             )
         return levels
 
-    return rows.map(level, dtype="uint8")
+    return rows.map(to_levels, dtype="uint8")
+
+
+def displayable(block: Array) -> Array:
+    """Images of any type and channels as 8-bit RGB, channels last. Pixels on an unknown scale are stretched."""
+    values = block_channels_last(block).astype("float64")
+    low, high = values.min(), values.max()
+    max_value = white(low, high)
+    black, span = (0, max_value) if max_value else (low, (high - low) or 1)
+    levels = np.rint((values - black) * (255 / span)).clip(0, 255)
+    if levels.shape[-1] in WITH_ALPHA:
+        colour, opacity = levels[..., :-1], levels[..., -1:] / 255
+        levels = MID_GREY + (colour - MID_GREY) * opacity
+    rgb: Array = levels.astype("uint8").repeat(RGB // levels.shape[-1], axis=-1)
+    return rgb
 
 
 def fingerprints(block: Array, dtype: str) -> Array:
-    """128 bits of each image's hash. Equal images have equal ones, if they are taken in the same `dtype`."""
+    """A 128-bit hash of each image, after conversion to `dtype`. Equal images get equal hashes."""
     values = (block + np.zeros(1, dtype)).tobytes()  # adding zero also turns -0.0 into 0.0
     size = len(values) // len(block)
     hashes = [hashlib.sha256(values[start : start + size]).digest()[:16] for start in range(0, len(values), size)]
@@ -102,24 +129,27 @@ def channels_last(rows: Rows) -> Rows:
         return rows.reshape((*item, 1))
     axis = channel_axis(item)
     if axis is None:
-        raise UsageError(
-            f"items of shape {item} are not pictures", "say what they are with --image-shape, such as 28x28"
-        )
+        raise UsageError(f"items of shape {item} are not images", "give their shape, such as --image-shape 28x28")
     if axis == 0:
         return rows.map(lambda block: block.transpose(0, 2, 3, 1), (*item[1:], item[0]))
     return rows
 
 
+def block_channels_last(block: Array) -> Array:
+    """One block as (count, height, width, channels). The blocks of a source of mixed image files can differ."""
+    return channels_last(Rows.of(block)).read()
+
+
 @dataclass(frozen=True)
 class Summary:
-    """Exact statistics of some pixels. The standard deviation is the population's."""
+    """Exact statistics of some pixels. `std` is the population standard deviation."""
 
     min: float
     max: float
     mean: float
     std: float
     counts: Array | None  # of each value from 0 to 255, for uint8
-    white: int | None  # of the whole image: a dark channel is on the same scale as the others
+    white: int | None  # the scale's maximum, 1 or 255; a dark channel has the same one as the whole image
     channels: tuple["Summary", ...] = ()  # one for each channel of colour images; none for grey
 
     @property
@@ -167,7 +197,7 @@ def _from_counts(counts: Array) -> Summary:
 
 
 class _Moments(NamedTuple):
-    """What is kept of one block's pixels. Sums about its own mean lose no precision to a large offset."""
+    """The statistics of one block. Deviations are from the block's own mean, so a large offset costs no precision."""
 
     low: float
     high: float

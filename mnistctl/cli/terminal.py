@@ -1,4 +1,4 @@
-"""Drawing with rich: tables for a terminal, and pictures."""
+"""Drawing with rich: tables and images in a terminal."""
 
 from __future__ import annotations
 
@@ -15,11 +15,10 @@ from .text import printable
 
 if TYPE_CHECKING:
     from ..data import Array
-    from ..ops.show import Picture
 
 RAMP = " .:-=+*#%@"  # from black to white, for a terminal with few colours
-GAP = 2  # columns between pictures
-CAPTION_WIDTH = 12  # a picture gets at least this many columns, so that its caption can be read
+GAP = 2  # columns between images
+CAPTION_WIDTH = 12  # an image gets at least this many columns, so that its caption can be read
 
 
 class _Screen(rich.console.Console):
@@ -45,16 +44,19 @@ def draw_table(heads: Sequence[str], rows: Sequence[Sequence[tuple[str, str]]]) 
     _Screen().print(table)
 
 
-def draw_pictures(pictures: Sequence[Picture]) -> None:
-    """Draw a grid as wide as the terminal. Each character stands for two pixels, one above the other."""
-    screen = _Screen(force_terminal=sys.stdout.isatty())
-    pixels_across = pictures[0].pixels.shape[1]
-    step = math.ceil(pixels_across / screen.width)  # a picture that is too wide loses rows and columns
-    width = min(screen.width, max(CAPTION_WIDTH, math.ceil(pixels_across / step)))
+def draw_images(images: Array, captions: Sequence[str], stderr: bool = False) -> None:
+    """Draw a block of images in a grid as wide as the terminal. Each character shows two pixels of one column."""
+    from ..pixels import displayable
+
+    screen = _Screen(stderr=stderr, force_terminal=(sys.stderr if stderr else sys.stdout).isatty())
+    images = displayable(images)
+    step = math.ceil(images.shape[2] / screen.width)
+    images = images[:, ::step, ::step]  # an image that is too wide loses rows and columns
+    width = min(screen.width, max(CAPTION_WIDTH, images.shape[2]))
     per_row = max(1, (screen.width + GAP) // (width + GAP))
-    for start in range(0, len(pictures), per_row):
-        drawings = [_drawing(picture, step, screen.has_shades) for picture in pictures[start : start + per_row]]
-        for pieces in zip(*drawings, strict=True):
+    drawings = [_drawing(image, caption, screen.has_shades) for image, caption in zip(images, captions, strict=True)]
+    for start in range(0, len(drawings), per_row):
+        for pieces in zip(*drawings[start : start + per_row], strict=True):
             for piece in pieces:
                 piece.truncate(width, pad=True)
             line = Text(" " * GAP).join(pieces)
@@ -62,10 +64,9 @@ def draw_pictures(pictures: Sequence[Picture]) -> None:
             screen.print(line, soft_wrap=True)
 
 
-def _drawing(picture: Picture, step: int, shades: bool) -> Iterator[Text]:
-    """The lines of one picture, with its caption first."""
-    yield Text(printable(picture.caption()), "bold")
-    pixels = picture.pixels[::step, ::step]
+def _drawing(pixels: Array, caption: str, shades: bool) -> Iterator[Text]:
+    """The lines of one RGB image, with its caption first."""
+    yield Text(printable(caption), "bold")
     for row in range(0, len(pixels), 2):
         two_rows = pixels[row : row + 2]
         yield _half_blocks(two_rows[0], two_rows[-1]) if shades else _characters(two_rows)

@@ -13,8 +13,8 @@ from PIL import Image
 from .. import pixels
 from ..data import Array, Rows
 from ..errors import DataError, Kind
+from ..pixels import LUMA, RGB, WITH_ALPHA
 from . import ink
-from .images import LUMA, RGB, WITH_ALPHA, channels_last
 
 FRAME = 28
 BOX = 20
@@ -36,7 +36,7 @@ def as_mnist(rows: Rows, indices: Sequence[int], where: str) -> Rows:
     def blocks() -> Iterator[Array]:
         numbers = iter(indices)
         for block in rows.blocks():
-            digits = [_digit(picture, next(numbers), where) for picture in channels_last(block)]
+            digits = [_digit(picture, next(numbers), where) for picture in pixels.block_channels_last(block)]
             yield np.stack(digits)[..., None]
 
     return replace(rows, shape=(len(rows), FRAME, FRAME, 1), dtype="uint8", blocks=blocks)

@@ -1,12 +1,12 @@
-"""The steps that give images their size, channels and order of axes: as-mnist, resize, pad, channels, shape.
+"""The steps that set the size, channels and axis order of images: as-mnist, resize, pad, channels and shape.
 
-Between the first step and the last, blocks are (count, height, width, channels). A source of mixed
-pictures yields blocks that differ from its declared shape and type, so the first step goes by each block.
+Between the first step and the last, blocks are (count, height, width, channels). A source of mixed image files
+yields blocks that differ from its declared shape and type, so the first step looks at each block.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -14,13 +14,11 @@ import numpy as np
 from .. import pixels
 from ..data import Array, Rows, rows_per_block
 from ..errors import DataError, Kind
+from ..pixels import GREY, LUMA, RGB, WITH_ALPHA
 from .recipe import Recipe
 
-GREY, RGB = 1, 3
-WITH_ALPHA = (2, 4)  # numbers of channels
 CHANNELS_FIRST, CHANNELS_LAST = 1, 3  # axes of a block
-LUMA = np.array([19595, 38470, 7471], "float32") / 65536  # ITU-R 601, with the rounding that Pillow uses
-DEPTH_RATIO = 257  # white in 16 bits, over white in 8
+DEPTH_RATIO = 257  # the maximum of a 16-bit pixel, divided by that of an 8-bit pixel
 
 
 def transform(
@@ -28,14 +26,14 @@ def transform(
 ) -> tuple[Rows, int | None]:
     """The images at `indices` (or all) after these steps, and which axis of a block then holds the channels.
 
-    `channels` is how many they are to have, if that may change. `where` names the split in messages.
+    `channels` is the number of channels to give them, or None to keep their own. `where` names the split in messages.
     """
     stored_item = rows.item
-    # Items are read and made alike in their stored order, because only like items can be reordered.
+    # Only images of one size can be reordered, so they are read and resized in their stored order first.
     needed, order = _reading_order(indices)
     rows = rows if needed is None else rows.take(needed)
     if not (recipe.sets_size or recipe.pad or channels or recipe.augment or recipe.shape in ("chw", "hwc")):
-        return _reordered(rows, order), _stored_channel_axis(stored_item)
+        return rows if order is None else rows.take(order), _stored_channel_axis(stored_item)
 
     if recipe.as_mnist:
         from .as_mnist import as_mnist
@@ -46,7 +44,8 @@ def transform(
         rows = pixels.channels_last(rows)
     if recipe.resize:
         rows = _resized(rows, recipe.resize, channels)
-    rows = _reordered(rows, order)
+    if order is not None:
+        rows = rows.take(order)
 
     height, width, present = rows.item
     if channels and channels != present:
@@ -58,33 +57,14 @@ def transform(
 
 
 def _reading_order(indices: Array | None) -> tuple[Array | None, Array | None]:
-    """The rising indices to read, and the order to put those items in, if it is another."""
+    """The sorted indices to read, and the order to put those items in. The order is None if it stays."""
     if indices is None or (indices[1:] > indices[:-1]).all():
         return indices, None
     return np.unique(indices, return_inverse=True)
 
 
-def _reordered(rows: Rows, order: Array | None) -> Rows:
-    """The items in this order. They are held in memory from the first pass on, so a second reads nothing."""
-    if order is None:
-        return rows
-    held = cache(rows.read)
-    step = rows_per_block(rows.item_bytes)
-
-    def blocks() -> Iterator[Array]:
-        for start in range(0, len(order), step):
-            yield held().take(order[start : start + step], axis=0)
-
-    return replace(rows, shape=(len(order), *rows.item), blocks=blocks)
-
-
-def channels_last(block: Array) -> Array:
-    """One block as (count, height, width, channels), whatever the other blocks of its source are like."""
-    return pixels.channels_last(Rows.of(block)).read()
-
-
 def same_depth(rows: Rows, source: str) -> Rows:
-    """Pictures of 8 and of 16 bits, all in the depth of the first."""
+    """A mixture of 8-bit and 16-bit images, all converted to the bit depth of the first."""
 
     def convert(block: Array) -> Array:
         change = (block.dtype.name, rows.dtype)
@@ -94,8 +74,8 @@ def same_depth(rows: Rows, source: str) -> Rows:
             return np.asarray(np.rint(block / DEPTH_RATIO))
         if block.dtype != rows.dtype:
             raise DataError(
-                f"{source}: some pictures have {rows.dtype} pixels, and others {block.dtype}",
-                "save them all with 8 or 16 bits a channel",
+                f"{source}: some images have {rows.dtype} pixels, and others have {block.dtype} pixels",
+                "save all the images with 8 or 16 bits per channel",
                 Kind.MISMATCH,
             )
         return block
@@ -104,9 +84,9 @@ def same_depth(rows: Rows, source: str) -> Rows:
 
 
 def common_channels(sources: Sequence[Rows]) -> int | None:
-    """The channels that all these pictures can share: their own if they agree, else colour if any has it."""
+    """None if all these images have the same channels. Otherwise RGB if any image has colour, or else GREY."""
     declared = (rows.item for rows in sources)
-    # Looking at every picture takes a pass of its own, so it stops once the answer is certain.
+    # This reads every image one more time, so it stops as soon as the answer is certain.
     found = (block.shape[1:] for rows in sources if not rows.verified for block in rows.blocks())
     counts = set()
     for item in chain(declared, found):
@@ -129,7 +109,7 @@ def _resized(rows: Rows, size: tuple[int, int], channels: int | None) -> Rows:
     step = rows_per_block(replace(rows, shape=(1, *item)).item_bytes)  # enlarging makes blocks grow
 
     def blocks() -> Iterator[Array]:
-        for block in map(channels_last, rows.blocks()):
+        for block in map(pixels.block_channels_last, rows.blocks()):
             for start in range(0, len(block), step):
                 resized = _resize_block(block[start : start + step], *size)
                 yield np.ascontiguousarray(_with_channels(resized, item[2]))
@@ -141,31 +121,31 @@ def _resize_block(block: Array, height: int, width: int) -> Array:
     """Pillow's bilinear resampling of each image, which averages when it shrinks."""
     if block.dtype == np.uint8:
         return _resize_stacked(block, height, width)
-    # For any other type, Pillow has only pictures of one channel of float32.
+    # Pillow can resize other types only as float32, one channel at a time.
     planes = np.split(block.astype("float32"), block.shape[3], axis=3)
     resized = np.concatenate([_resize_stacked(plane, height, width) for plane in planes], axis=3)
     return _rounded_to(resized, block.dtype)
 
 
 def _resize_stacked(block: Array, height: int, width: int) -> Array:
-    """Pillow resamples across and then down. Each pass takes the whole block here, as one long picture."""
+    """Resize the width and then the height, as Pillow does. For speed, the block is joined into one long image."""
     count, old_height, old_width, channels = block.shape
     tall = block.reshape(count * old_height, old_width, channels)
-    tall = _resize_picture(tall, count * old_height, width)
+    tall = _resize_image(tall, count * old_height, width)
     wide = tall.reshape(count, old_height, -1).swapaxes(0, 1).reshape(old_height, count * width, channels)
-    wide = _resize_picture(wide, height, count * width)
+    wide = _resize_image(wide, height, count * width)
     return wide.reshape(height, count, width, channels).swapaxes(0, 1)
 
 
-def _resize_picture(picture: Array, height: int, width: int) -> Array:
+def _resize_image(array: Array, height: int, width: int) -> Array:
     from PIL import Image
 
-    image = Image.fromarray(picture[..., 0] if picture.shape[2] == GREY else picture)
+    image = Image.fromarray(array[..., 0] if array.shape[2] == GREY else array)
     return np.asarray(image.resize((width, height), Image.Resampling.BILINEAR)).reshape(height, width, -1)
 
 
 def _with_channels(block: Array, count: int) -> Array:
-    """The block with this many channels. What is transparent is seen against white, as a viewer shows it."""
+    """The block with this many channels. Transparent pixels become white, as in an image viewer."""
     if block.shape[3] == count:
         return block
     if block.shape[3] in WITH_ALPHA:
@@ -196,7 +176,7 @@ def _stored_channel_axis(item: tuple[int, ...]) -> int | None:
 
 
 def _final_channel_axis(stored_item: tuple[int, ...], channels: int, shape: str | None) -> int | None:
-    """Where --shape puts the channels, or else where the source has them. Images made grey have no such axis."""
+    """Where --shape puts the channels, or else where the source has them. Images turned grey lose the axis."""
     if shape == "chw":
         return CHANNELS_FIRST
     if shape == "hwc":
