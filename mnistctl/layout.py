@@ -4,6 +4,7 @@ A dataset file declares its bindings. For any other source, `source.resolve` wor
 """
 
 import os
+import re
 from typing import NamedTuple
 
 IMAGES, LABELS = ROLES = ("images", "labels")
@@ -25,11 +26,12 @@ class Binding(NamedTuple):
     addresses: tuple[str, ...]  # such as `forms.npz:a`; several are joined, in order
     axes: str | None = None  # the stored order of n, h, w and c
     shape: tuple[int, ...] | None = None  # of one image: height, width and perhaps channels
-    range: tuple[float, float] | None = None  # the stored values of black and white
+    range: tuple[float, float] | None = None  # the lowest and highest possible pixel values, as stored
     column: int | None = None  # which column of a table of labels is the class, counted from 1
     offset: int = 0  # added to each label
     key: str | None = None  # the column that says which image each row belongs to
     encoding: str | None = None  # of text
+    first_column: int | None = None  # whether LIBSVM columns count from 0 or from 1
 
 
 def drive_length(address: str) -> int:
@@ -44,6 +46,23 @@ def drive_length(address: str) -> int:
 def within(address: str, path: str) -> bool:
     """Whether an address is the file or folder `path`, or something inside it."""
     return address == path or address.startswith((f"{path}:", f"{path}/", f"{path}\\"))
+
+
+def containers(address: str) -> list[str]:
+    """An address, and every file or folder that it is within."""
+    return [*(address[: separator.start()] for separator in re.finditer(r"[:/\\]", address)), address]
+
+
+def is_pattern(address: str) -> bool:
+    """Whether an address takes labels from names, as `drawings/{label}.npy` does."""
+    return "{label}" in address
+
+
+def fixed_path(address: str) -> str:
+    """The file or folder that a dataset file's address reads. For a pattern, that is the part with no wildcards."""
+    path = address.partition(":")[0]
+    wildcard = re.search(r"\{label\}|\{split\}|\*", path) if is_pattern(address) else None
+    return path[: wildcard.start()].rpartition("/")[0] or "." if wildcard else path
 
 
 def valid_axes(axes: str) -> bool:

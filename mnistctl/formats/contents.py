@@ -9,25 +9,25 @@ from ..errors import DataError, Kind
 
 
 class Stored(NamedTuple):
-    """An array of numbers or of words."""
+    """An array of numbers or of text."""
 
     key: str  # its name within the file; empty if it is all that the file holds
     rows: Rows
     class_names: Mapping[int, str] = {}
     start: Callable[[], None] | None = None  # begins reading in the background
-    caveat: str = ""  # what the format leaves open, to be said if the array is used
     may_be_by_column: bool = False  # its format does not say in which order images are flattened
+    from_zero: Rows | None = None  # the other reading, if the file does not say whether columns count from 0 or 1
 
 
 class Unusable(NamedTuple):
-    """Something else, or something that could not be read. The error says which."""
+    """Something that is not an array, or that could not be read. The error says which."""
 
     key: str
     error: DataError
 
 
 def no_array(name: str, key: str, what: str, kind: str = Kind.NOT_DATA) -> Unusable:
-    """A part of the file `name` that is sound, but is `what`."""
+    """A part of the file `name` that is not damaged, but is `what` and not an array."""
     hint = "save the images and the labels as plain arrays, with numpy.savez"
     return Unusable(key, DataError(f"{address(name, key)}: {what}", hint, kind))
 
@@ -40,7 +40,7 @@ class ColumnType(Enum):
     NUMBERS = auto()
     TEXT = auto()
     BLANK = auto()
-    PICTURES = auto()  # each cell is a picture file's bytes
+    PICTURES = auto()  # each cell is the bytes of an image file
     LISTS = auto()  # each cell is a list of numbers
     OTHER = auto()
 
@@ -59,7 +59,7 @@ class Selection(NamedTuple):
 
 
 class Table(NamedTuple):
-    """Columns of equal length. `source.columns` decides what each is, and then has them read."""
+    """Columns of equal length. `source.resolve.columns` decides what each is, and then has them read."""
 
     header: Sequence[str]  # empty if there is none
     types: Sequence[ColumnType]

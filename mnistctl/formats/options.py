@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import UsageError
 from ..events import Events
-from ..layout import valid_axes
+from ..layout import IMAGES, Binding, valid_axes
 
 if TYPE_CHECKING:
     from ..files.output import Output
@@ -46,6 +46,18 @@ class ReadOptions(NamedTuple):
             raise UsageError(f"--first-column: cannot use '{first_column}'", "give 0 or 1")
         column = None if label_column is None else str(label_column)
         return cls(events, column, _shape(image_shape), axes and axes.lower(), encoding, as_stored, first_column)
+
+    def with_binding(self, role: str, binding: Binding) -> ReadOptions:
+        """These options, with what a dataset file says about reading the images or the labels."""
+        options = self
+        if binding.encoding:
+            check_encoding(binding.encoding)
+            options = options._replace(encoding=binding.encoding)
+        if binding.key is not None:
+            options = options._replace(id_column=binding.key)
+        if role == IMAGES:
+            options = options._replace(image_shape=binding.shape, axes=binding.axes, first_column=binding.first_column)
+        return options
 
 
 def _shape(given: str | Sequence[int] | None) -> tuple[int, ...] | None:

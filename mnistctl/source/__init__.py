@@ -1,24 +1,20 @@
 """Opening a source takes three steps, and only the middle one decides anything.
 
     inventory: sources -> items     lists everything, and drops nothing
-    resolve:   items   -> layout    named rules make claims; every item gets a fate
+    resolve:   items   -> layout    a table of rules makes claims, and checks may stop with a question
     assemble:  layout  -> data      reads what was decided
 
 A dataset declares its layout, so `declared` takes the place of the middle step for it.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from .. import catalog
+from ..catalog import Dataset
 from ..data import Data
 from ..formats import ReadOptions
 from ..layout import IMAGES
-from .addresses import places_of
-from .inventory import Inventory
-
-if TYPE_CHECKING:
-    from .layout import Layout
+from .claims import Layout
 
 _MOST_WARNINGS = 5
 
@@ -29,24 +25,29 @@ def name_of(sources: Sequence[str]) -> str:
     return " ".join(shown) if len(shown) <= 4 else f"{shown[0]} and {len(shown) - 1:,} more"
 
 
-def layout_of(sources: Sequence[str], options: ReadOptions) -> "Layout":
-    """The layout of folders, archives, files and addresses."""
+def layout_of(sources: Sequence[str], options: ReadOptions, expected: Dataset | None = None) -> Layout:
+    """The layout of folders, archives, files, addresses and patterns.
+
+    The files of the built-in datasets, and of `expected`, are recognised by their hashes.
+    """
     from .resolve import resolve
 
-    inventory = Inventory(places_of(sources, options), catalog.listed())
-    return resolve(name_of(sources), inventory.items, options)
+    return resolve(name_of(sources), sources, options, [*filter(None, [expected]), *catalog.listed()])
 
 
-def warn_of_unexplained(source: str, layout: "Layout", options: ReadOptions) -> None:
+def warn_of_unexplained(source: str, layout: Layout, options: ReadOptions) -> None:
     unexplained = layout.unexplained
     for item in unexplained[:_MOST_WARNINGS]:
-        options.events.warn(f"passed over {item.address}: {layout.verdicts[item].why}")
+        options.events.warn(f"skipped {item.address}: {layout.verdicts[item].why}")
     if more := unexplained[_MOST_WARNINGS:]:
-        options.events.warn(f"passed over {len(more):,} more; see: mnistctl inspect {source}")
+        options.events.warn(f"skipped {len(more):,} more; see: mnistctl inspect {source}")
 
 
-def open_layout(source: str, layout: "Layout", options: ReadOptions, splits: Sequence[str] = ()) -> Data:
-    """The data of a layout, or its first problem. The first of `splits` starts to be read at once."""
+def open_layout(source: str, layout: Layout, options: ReadOptions, splits: Sequence[str] = ()) -> Data:
+    """The data of a layout. If the layout has problems, the first is raised.
+
+    The images of the first of `splits` start to be read at once.
+    """
     if layout.problems:
         raise layout.problems[0].error
     warn_of_unexplained(source, layout, options)
@@ -55,6 +56,6 @@ def open_layout(source: str, layout: "Layout", options: ReadOptions, splits: Seq
             if claim.item.start:
                 claim.item.start()
             break
-    from .assemble import assemble  # imports NumPy, while those images inflate
+    from .assemble.splits import assemble  # imports NumPy, while those images are decompressed
 
     return assemble(source, layout, options)
