@@ -7,18 +7,25 @@ from .errors import DataError, Error, FetchError, LocalError, UsageError
 
 TYPE_CHECKING = False  # importing `typing` for this would take longer than the rest
 if TYPE_CHECKING:
-    from .api import batches, fetch, load, read_idx, write_idx
-    from .training.dataset import Dataset
-    from .training.loader import Loader
+    from .api.dataset import Dataset, splits
+    from .api.functions import batches, fetch, load
+    from .api.idx_files import read_idx, write_idx
+    from .api.loader import Loader
 else:
-    _MODULES = {"Dataset": ".training.dataset", "Loader": ".training.loader"}  # the functions are in .api
+    _MODULES = {
+        "Dataset": "dataset",
+        "splits": "dataset",
+        "Loader": "loader",
+        "read_idx": "idx_files",
+        "write_idx": "idx_files",
+    }
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module 'mnistctl' has no attribute {name!r}")
         from importlib import import_module
 
-        return getattr(import_module(_MODULES.get(name, ".api"), __name__), name)
+        return getattr(import_module(f".api.{_MODULES.get(name, 'functions')}", __name__), name)
 
     def __dir__():
         return __all__
@@ -37,5 +44,6 @@ __all__ = [
     "fetch",
     "load",
     "read_idx",
+    "splits",
     "write_idx",
 ]

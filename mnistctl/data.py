@@ -8,7 +8,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from . import limits
 
@@ -134,11 +135,16 @@ class Rows:
                     return
                 start += len(block)
 
-        def reordered() -> Iterator[Array]:
+        @cache  # so that a second pass reads nothing
+        def needed_items() -> tuple[Array, Array]:
             needed, places = np.unique(indices, return_inverse=True)
-            held, step = self.take(needed).read(), rows_per_block(self.item_bytes)
+            return self.take(needed).read(), places
+
+        def reordered() -> Iterator[Array]:
+            held, places = needed_items()
+            step = rows_per_block(self.item_bytes)
             for start in range(0, len(places), step):
-                yield held[places[start : start + step]]
+                yield held.take(places[start : start + step], axis=0)
 
         rising = bool((indices[1:] > indices[:-1]).all())
         if rising and len(indices) == len(self):
@@ -178,6 +184,20 @@ def raw(block: Array) -> memoryview:
     return block.reshape(-1).view("uint8").data
 
 
+class OneHot(NamedTuple):
+    """The form of one-hot labels. They can be far larger than the images, so they are made a block at a time."""
+
+    columns: int
+    dtype: str
+
+    def encode(self, classes: Array) -> Array:
+        import numpy as np
+
+        rows = np.zeros((len(classes), self.columns), self.dtype)
+        rows[np.arange(len(classes)), classes] = 1
+        return rows
+
+
 @dataclass(frozen=True)
 class Split:
     """Images and their labels; either may be absent. Labels are small, so they are in memory."""
@@ -185,6 +205,7 @@ class Split:
     name: str
     images: Rows | None
     labels: Array | None
+    one_hot: OneHot | None = None  # how `label_rows` encodes the labels
 
     @property
     def count(self) -> int:
@@ -199,14 +220,24 @@ class Split:
 
     def take(self, indices: Array) -> Split:
         labels = None if self.labels is None else self.labels[indices]
-        return Split(self.name, self.images and self.images.take(indices), labels)
+        return replace(self, images=self.images and self.images.take(indices), labels=labels)
+
+    def label_rows(self) -> Rows | None:
+        """The labels in the form that the user asked for."""
+        if self.labels is None:
+            return None
+        rows, one_hot = Rows.of(self.labels), self.one_hot
+        if one_hot is None:
+            return rows
+        small_blocks = replace(rows, blocks=lambda: rows.batches(rows_per_block(one_hot.columns)))
+        return small_blocks.map(one_hot.encode, (one_hot.columns,), one_hot.dtype)
 
     def arrays(self) -> Iterator[tuple[str, Rows]]:
         """What there is, under the names `x_train`, `y_train` and so on."""
         if self.images:
             yield f"x_{self.name}", self.images
-        if self.labels is not None:
-            yield f"y_{self.name}", Rows.of(self.labels)
+        if labels := self.label_rows():
+            yield f"y_{self.name}", labels
 
 
 @dataclass(frozen=True)

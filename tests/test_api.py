@@ -11,8 +11,8 @@ import pytest
 from helpers import ARRAYS, X, Y, idx_bytes, lay, same, sample_files, sha256, tree
 
 import mnistctl
+from mnistctl.api import keywords
 from mnistctl.prepare.recipe import OPTIONS
-from mnistctl.training import keywords
 
 
 def test_load_gives_writable_native_arrays():

@@ -9,7 +9,6 @@ from helpers import PROJECT
 LAYERS = [
     ["__main__"],
     ["cli", "api"],
-    ["training"],
     ["export"],
     ["ops"],
     ["download", "source", "prepare"],

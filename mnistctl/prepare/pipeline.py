@@ -11,7 +11,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..data import Array, Data, Rows, Split
+from ..data import Data, Rows, Split
 from ..errors import UsageError
 from ..events import Events
 from . import images, labels, scaling, selection
@@ -23,43 +23,43 @@ if TYPE_CHECKING:
 
 
 class Staged(NamedTuple):
-    """A split after the fixed steps. Its labels are final; its images are neither augmented nor scaled."""
+    """A split after the fixed steps. Its labels are final. Its images are neither augmented nor scaled."""
 
-    name: str
-    images: Rows | None
-    labels: Array | None
+    split: Split
     channel_axis: int | None  # of a block of its images
-    indices: Array | None  # where its items are in the source's split, unless it has them all in order
 
 
 class Prepared(NamedTuple):
     data: Data
     standardisation: Standardisation | None  # what was applied
+    selections: dict[str, selection.Selection]  # which of the source's items each split has
+    classes: list[int] | None  # what --classes chose, as the source's labels
 
 
 class Pipeline:
     """A recipe, worked out for one source. Images stay unread until something iterates over them."""
 
-    def __init__(self, data: Data, recipe: Recipe, wanted: Collection[str], events: Events) -> None:
-        """Stage the `wanted` splits (all, if none are given), and the training split if its statistics count."""
+    def __init__(self, data: Data, recipe: Recipe, wanted: Collection[str], events: Events, epoch: int = 0) -> None:
+        """Stage the `wanted` splits (all, if none are given), and the training split if it has to be measured."""
         if recipe.sets_size:
             data = _with_same_depth(data)
-        self._recipe = recipe
-        self._events = events
-        # White, the channels and the classes are found from every split, so that --split cannot change them.
+        # The pixel scale, the channels and the classes are found from every split, so --split cannot change them.
         whole = replace(data, splits=data.whole or data.splits)
-        self._white = scaling.find_white(whole, recipe, events)
+        self.classes = labels.numbers_of(recipe.classes, whole) if recipe.classes else None
+        self._recipe = replace(recipe, classes=tuple(self.classes or ()) or None)
+        self._events = events
+        self._maximum = scaling.find_maximum(whole, recipe, events)
         self._channels = _channels(whole, recipe)
 
-        selections = selection.select(data, recipe, wanted, events)
+        self.selections = selection.select(data, self._recipe, wanted, events, epoch)
         self._old_classes = None
         if recipe.relabel:
-            self._old_classes = list(dict.fromkeys(recipe.classes or labels.known_classes(whole)))
+            self._old_classes = self.classes or labels.classes_to_relabel(whole)
             whole = labels.renamed(whole, self._old_classes)
         self.source = whole
-        self.splits = {name: self._stage(name, chosen) for name, chosen in selections.items()}
-        self.wanted = [name for name in self.splits if not wanted or name in wanted]
-        self.training = selection.training_name(self.splits)
+        self.staged = {name: self._stage(name, chosen) for name, chosen in self.selections.items()}
+        self.wanted = [name for name in self.staged if not wanted or name in wanted]
+        self.training = selection.training_name(self.staged)
 
         has_training_images = any(split.images for split in data.splits if split.name in selection.TRAINING_SPLITS)
         if recipe.augment and not has_training_images:
@@ -77,55 +77,65 @@ class Pipeline:
             labelled = labelled.take(indices)
         if self._old_classes is not None:
             labelled = labels.renumbered(labelled, self._old_classes)
-        return Staged(name, rows, labels.encode(labelled, self._recipe, self.source), channel_axis, indices)
+        labelled = labels.encoded(labelled, self._recipe, self.source)
+        return Staged(replace(labelled, images=rows), channel_axis)
 
-    def augmenter(self, split: Staged) -> "Augmenter | None":
-        """What makes variants of the split's images, if it is the training split and the recipe asks for them."""
-        if not (self._recipe.augment and split.images and split.name == self.training):
+    def augmenter(self, staged: Staged) -> "Augmenter | None":
+        """What augments the split's images, if it is the training split and the recipe asks for that."""
+        rows = staged.split.images
+        if not (self._recipe.augment and rows and staged.split.name == self.training):
             return None
         from .augment import Augmenter
 
-        return Augmenter(self._recipe.augment, self._white, split.images.item, split.channel_axis)
+        return Augmenter(self._recipe.augment, self._maximum, rows.item, staged.channel_axis)
 
-    def measure(self) -> Standardisation | None:
-        """The statistics of the training split as it now stands in `splits`, if the recipe standardises."""
-        if self._recipe.scale != "standard":
+    def standardisation(self, in_memory: Rows | None = None) -> Standardisation | None:
+        """The mean and std to apply, if the recipe standardises. They are measured before augmentation.
+
+        `in_memory` is the staged training images, if the caller has read them already.
+        """
+        if self._recipe.mean and self._recipe.std:
+            return scaling.given_standardisation(self._recipe.mean, self._recipe.std)
+        if not self._recipe.measures:
             return None
         source = self.source.source
-        training = self.splits.get(self.training or "")
-        if training is None or not training.images or not len(training.images):
+        training = self.staged.get(self.training or "")
+        if training is None or not training.split.images or not training.split.count:
             raise UsageError(
-                f"--scale standard takes its statistics from training images, and {source} has none",
-                "add the training files to the sources, or use --scale unit",
+                f"--scale standard measures the training images, and {source} has none",
+                "add the training files to the sources, or give --mean and --std",
             )
-        found = scaling.measure(training.images, training.channel_axis, self._recipe, self._white, source)
-        pixel = "x / 255" if self._white == 255 else "x"
+        rows = in_memory or training.split.images
+        found = scaling.measure(rows, training.channel_axis, self._recipe, self._maximum, source)
+        pixel = "x / 255" if self._maximum == 255 else "x"
         self._events.note(f"standardised as ({pixel} - mean) / std, with mean {found.mean!r} and std {found.std!r}")
         return found
 
-    def scaler(self, split: Staged, standardisation: Standardisation | None) -> Scaler:
+    def scaler(self, staged: Staged, standardisation: Standardisation | None) -> Scaler:
         """What gives blocks of the split's images their final values."""
-        assert split.images
-        return Scaler(self._recipe, self._white, standardisation, split.images, split.channel_axis)
+        assert staged.split.images
+        return Scaler(self._recipe, self._maximum, standardisation, staged.split.images, staged.channel_axis)
 
 
-def prepare(data: Data, recipe: Recipe, wanted: Collection[str], events: Events) -> Prepared:
-    """The `wanted` splits (all, if none are given) as the recipe says, with their images still lazy."""
-    pipeline = Pipeline(data, recipe, wanted, events)
-    for name, split in pipeline.splits.items():
-        augmenter = pipeline.augmenter(split)
-        if augmenter and split.images:
-            variants = augmenter.vary_all(split.images, recipe.copies, recipe.seed)
-            repeated = None if split.labels is None else split.labels.repeat(recipe.copies, axis=0)
-            pipeline.splits[name] = split._replace(images=variants, labels=repeated)
+def prepare(data: Data, recipe: Recipe, wanted: Collection[str], events: Events, epoch: int = 0) -> Prepared:
+    """The `wanted` splits (all, if none are given) as the recipe says, with their images still lazy.
 
-    standardisation = pipeline.measure()
+    An `epoch` above 0 gives the same items in another order.
+    """
+    pipeline = Pipeline(data, recipe, wanted, events, epoch)
+    standardisation = pipeline.standardisation()
     finished = []
     for name in pipeline.wanted:
-        split = pipeline.splits[name]
-        rows = split.images and pipeline.scaler(split, standardisation).apply_to_all(split.images)
-        finished.append(_only(Split(name, rows, split.labels), recipe.only, data.source))
-    return Prepared(replace(pipeline.source, splits=tuple(finished)), standardisation)
+        staged = pipeline.staged[name]
+        split = staged.split
+        if (augmenter := pipeline.augmenter(staged)) and split.images:
+            augmented = augmenter.vary_all(split.images, recipe.copies, recipe.seed)
+            repeated = None if split.labels is None else split.labels.repeat(recipe.copies, axis=0)
+            split = replace(split, images=augmented, labels=repeated)
+        rows = split.images and pipeline.scaler(staged, standardisation).apply_to_all(split.images)
+        finished.append(_only(replace(split, images=rows), recipe.only, data.source))
+    selections = {name: pipeline.selections[name] for name in pipeline.wanted}
+    return Prepared(replace(pipeline.source, splits=tuple(finished)), standardisation, selections, pipeline.classes)
 
 
 def _with_same_depth(data: Data) -> Data:

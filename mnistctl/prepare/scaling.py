@@ -4,7 +4,8 @@
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from ..events import Events
 from .images import CHANNELS_FIRST
 from .recipe import Recipe, flag_name
 
+SCALE_NAMES = {1: "0-1", 255: "0-255", None: "outside 0-255"}
+
 
 class Standardisation(NamedTuple):
     """The training pixels' mean and std on the 0-1 scale: numbers for grey, one for each channel for colour."""
@@ -24,49 +27,62 @@ class Standardisation(NamedTuple):
     std: float | tuple[float, ...]
 
 
-def find_white(whole: Data, recipe: Recipe, events: Events) -> int:
-    """The value of white: 255, or 1 for pixels that are not to be divided.
+def find_maximum(whole: Data, recipe: Recipe, events: Events) -> int:
+    """The maximum pixel value: 255, or 1 for pixels that must not be divided. All splits must agree on it.
 
-    It is judged on the whole source, since a dark selection could pass for pixels on the 0-1 scale.
+    It is found from the whole source, because a dark selection could look like pixels on the 0-1 scale.
     """
-    if recipe.as_mnist or not recipe.needing_white:
+    images = {split.name: split.images for split in whole.splits if split.images}
+    if recipe.as_mnist or _are_built_in_bytes(images, whole):
         return 255
-    sources = {split.name: split.images for split in whole.splits if split.images}
-    extents = {name: _extent(rows, whole) for name, rows in sources.items()}
-    low = min((low for low, _ in extents.values()), default=0)
-    high = max((high for _, high in extents.values()), default=255)
-    white = pixels.white(low, high)
-    if white is None:
+    if not recipe.needing_maximum:
+        _warn_of_different_scales(images, whole.source, events)
+        return 255
+
+    ranges = {name: pixels.extent(rows) for name, rows in images.items()}
+    if difference := _different_scales(ranges, whole.source):
+        hint = "convert each split on its own with --scale unit, then use those files"
+        raise DataError(difference, hint, Kind.MISMATCH)
+    low = min((low for low, _ in ranges.values()), default=0)
+    high = max((high for _, high in ranges.values()), default=255)
+    maximum = pixels.white(low, high)
+    if maximum is None:
         _refuse_unknown_scale(recipe, whole.source)
-        return 1
-
-    if white == 1:
-        if recipe.scale == "unit":
-            events.note(f"{whole.source}: its pixels are on the 0-1 scale already, and are not divided again")
-        return white
-    for name, (_, own_high) in extents.items():
-        if "float" in sources[name].dtype and own_high and pixels.white(0, own_high) == 1:
-            raise DataError(
-                f"{whole.source}: its {name} pixels are on the 0-1 scale, and others are on the 0-255 scale",
-                "convert the files or arrays of each split on their own with --scale unit, then use those",
-                Kind.MISMATCH,
-            )
-    if high < pixels.BRIGHT:
-        events.warn(f"{whole.source}: its brightest pixel is {high:g}, but white is taken to be 255")
-    return white
+    elif maximum == 1 and recipe.scale == "unit":
+        events.note(f"{whole.source}: its pixels are on the 0-1 scale already, and are not divided again")
+    elif maximum == 255 and high < pixels.BRIGHT:
+        events.warn(f"{whole.source}: its brightest pixel is {high:g}, but the scale is taken to be 0-255")
+    return maximum or 1
 
 
-def _extent(rows: Rows, whole: Data) -> tuple[float, float]:
-    """The range of the pixels. That of a built-in dataset's bytes is known without reading them."""
+def _are_built_in_bytes(images: Mapping[str, Rows], whole: Data) -> bool:
+    """Whether these are a built-in dataset's own images, whose scale is known without reading them."""
     from_dataset_file = whole.dataset is not None and whole.dataset.origin is not None
-    if rows.verified and rows.dtype == "uint8" and not from_dataset_file:
-        return 0, 255
-    return pixels.extent(rows)
+    return not from_dataset_file and all(rows.verified and rows.dtype == "uint8" for rows in images.values())
+
+
+def _different_scales(ranges: Mapping[str, tuple[float, float]], source: str) -> str | None:
+    """A message, if the splits with these lowest and highest pixels are on different scales."""
+    # A split that is all zeros fits every scale.
+    scales = {name: pixels.white(low, high) for name, (low, high) in ranges.items() if low or high}
+    if len(set(scales.values())) <= 1:
+        return None
+    found = ", ".join(f"{name} is {SCALE_NAMES[scale]}" for name, scale in scales.items())
+    return f"{source}: its splits have different pixel scales: {found}"
+
+
+def _warn_of_different_scales(images: Mapping[str, Rows], source: str, events: Events) -> None:
+    """This looks at the first block of each split, so that a plain conversion does not read everything twice."""
+    if len(images) > 1:
+        blocks = {name: block for name, rows in images.items() for block in islice(rows.blocks(), 1)}
+        ranges = {name: pixels.extent(Rows.of(block)) for name, block in blocks.items()}
+        if difference := _different_scales(ranges, source):
+            events.warn(difference)
 
 
 def _refuse_unknown_scale(recipe: Recipe, source: str) -> None:
-    """Only standardising works without knowing which value is white."""
-    if others := [name for name in recipe.needing_white if name != "scale"]:
+    """Only standardising works without knowing the maximum pixel value."""
+    if others := [name for name in recipe.needing_maximum if name != "scale"]:
         message = f"{flag_name(others[0])} needs pixels from 0 to 255 or from 0 to 1"
         raise UsageError(message, "use it before standardising")
     if recipe.scale != "standard":
@@ -76,38 +92,43 @@ def _refuse_unknown_scale(recipe: Recipe, source: str) -> None:
         )
 
 
-def _before_scaling(block: Array, recipe: Recipe, white: int) -> Array:
+def _before_scaling(block: Array, recipe: Recipe, maximum: int) -> Array:
     """The steps on values that come before `--scale`, and so count in its statistics."""
-    return _binarized(block, white) if recipe.binarize else block
+    return _binarized(block, maximum) if recipe.binarize else block
 
 
-def _dtype_before_scaling(rows: Rows, recipe: Recipe, white: int) -> str:
+def _dtype_before_scaling(rows: Rows, recipe: Recipe, maximum: int) -> str:
     no_images = np.empty((0, *rows.item), rows.dtype)
-    return _before_scaling(no_images, recipe, white).dtype.name
+    return _before_scaling(no_images, recipe, maximum).dtype.name
 
 
-def _binarized(block: Array, white: int) -> Array:
-    """White from half of white upwards, else 0."""
-    half = white / 2 if block.dtype.kind == "f" else math.ceil(white / 2)
+def _binarized(block: Array, maximum: int) -> Array:
+    """Pixels of half the maximum or more become the maximum, and the rest become 0."""
+    half = maximum / 2 if block.dtype.kind == "f" else math.ceil(maximum / 2)
     wide_enough = np.result_type(block.dtype, "uint8")
-    result: Array = np.multiply(block >= half, white, dtype=wide_enough)
+    result: Array = np.multiply(block >= half, maximum, dtype=wide_enough)
     return result
 
 
-def measure(rows: Rows, channel_axis: int | None, recipe: Recipe, white: int, source: str) -> Standardisation:
+def given_standardisation(mean: Sequence[float], std: Sequence[float]) -> Standardisation:
+    """What --mean and --std say."""
+    return Standardisation(*(values[0] if len(values) == 1 else tuple(values) for values in (mean, std)))
+
+
+def measure(rows: Rows, channel_axis: int | None, recipe: Recipe, maximum: int, source: str) -> Standardisation:
     """The statistics of these training images, as they will be when they are scaled."""
-    dtype = _dtype_before_scaling(rows, recipe, white)
-    rows = rows.map(lambda block: _before_scaling(block, recipe, white), dtype=dtype)
+    dtype = _dtype_before_scaling(rows, recipe, maximum)
+    rows = rows.map(lambda block: _before_scaling(block, recipe, maximum), dtype=dtype)
     if channel_axis == CHANNELS_FIRST:
         rows = rows.map(lambda block: block.transpose(0, 2, 3, 1), (*rows.item[1:], rows.item[0]))
     summary = pixels.summarise(rows)
     if not summary.std:
         raise UsageError(f"{source}: all its training pixels are equal, so they cannot be standardised")
     if not summary.channels:
-        return Standardisation(summary.mean / white, summary.std / white)
-    means = tuple(channel.mean / white for channel in summary.channels)
+        return Standardisation(summary.mean / maximum, summary.std / maximum)
+    means = tuple(channel.mean / maximum for channel in summary.channels)
     # A channel that never changes, such as opaque alpha, becomes 0 whatever it is divided by.
-    stds = tuple(channel.std / white or 1.0 for channel in summary.channels)
+    stds = tuple(channel.std / maximum or 1.0 for channel in summary.channels)
     return Standardisation(means, stds)
 
 
@@ -115,25 +136,29 @@ class Scaler:
     """Gives blocks of one split their final values, type and flatness."""
 
     def __init__(
-        self, recipe: Recipe, white: int, standard: Standardisation | None, rows: Rows, channel_axis: int | None
+        self, recipe: Recipe, maximum: int, standard: Standardisation | None, rows: Rows, channel_axis: int | None
     ) -> None:
         self._recipe = recipe
-        self._white = white
+        self._maximum = maximum
         self._float_type = "float64" if recipe.dtype == "float64" else "float32"
         self.item = (math.prod(rows.item),) if recipe.shape == "flat" else rows.item
         self.dtype = recipe.dtype or self._natural_dtype(rows)
         if standard:
-            # (x / white - mean) / std, as one subtraction and one multiplication.
-            self._offset = self._for_each_pixel(np.multiply(standard.mean, white), rows.item, channel_axis)
-            self._factor = self._for_each_pixel(1 / np.multiply(standard.std, white), rows.item, channel_axis)
+            # (x / maximum - mean) / std, as one subtraction and one multiplication.
+            self._offset = self._for_each_pixel(np.multiply(standard.mean, maximum), rows.item, channel_axis)
+            self._factor = self._for_each_pixel(1 / np.multiply(standard.std, maximum), rows.item, channel_axis)
 
     def _natural_dtype(self, rows: Rows) -> str:
         if self._recipe.scale:
             return "uint8" if self._recipe.scale == "byte" else self._float_type
-        return _dtype_before_scaling(rows, self._recipe, self._white)
+        return _dtype_before_scaling(rows, self._recipe, self._maximum)
 
     def _for_each_pixel(self, values: Array, item: Sequence[int], channel_axis: int | None) -> Array:
         """A value for each channel, laid out as a whole image, because NumPy is slow along short axes."""
+        channels = 1 if channel_axis is None else item[channel_axis - 1]
+        if values.size not in (1, channels):
+            message = f"--mean and --std have {values.size} values, but the number of channels is {channels}"
+            raise UsageError(message, "give one value, or one for each channel")
         if channel_axis == CHANNELS_FIRST:
             values = values.reshape(-1, 1, 1)
         if values.size == 1:
@@ -142,7 +167,7 @@ class Scaler:
 
     def apply(self, block: Array) -> Array:
         """The finished block. It shares memory with `block` only if no value or type changes."""
-        block = _before_scaling(block, self._recipe, self._white)
+        block = _before_scaling(block, self._recipe, self._maximum)
         if self._recipe.scale:
             block = self._scaled(block)
         if block.dtype != self.dtype:
@@ -156,11 +181,11 @@ class Scaler:
 
     def _scaled(self, block: Array) -> Array:
         if self._recipe.scale == "byte":
-            levels = np.rint(np.multiply(block, 255 / self._white, dtype="float32"))
-            return pixels.cast(levels, "uint8", "scaled value", "clip to 1")
+            levels = np.rint(np.multiply(block, 255 / self._maximum, dtype="float32"))
+            return pixels.cast(levels, "uint8", "scaled value", "clip the pixels to the range 0 to 1 first")
         result = block.astype(self._float_type)
         if self._recipe.scale == "unit":
-            result /= self._white
+            result /= self._maximum
         else:
             result -= self._offset
             result *= self._factor

@@ -4,7 +4,7 @@ Only labels are looked at here. The validation items are settled before anything
 that differ in `shuffle`, `seed` or `limit` never train on each other's validation items.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,6 @@ TRAINING_SPLITS = ("train", "data")  # a source that names no splits has `data`
 # Labels count as grouped if they change this much less often than in a random order. That also covers
 # several sorted files that were joined.
 GROUPED_CHANGE_RATE = 0.25
-MAX_CLASSES_NAMED = 30  # in one warning
 
 
 class Selection(NamedTuple):
@@ -34,19 +33,21 @@ def training_name(names: Collection[str]) -> str | None:
     return next((name for name in TRAINING_SPLITS if name in names), None)
 
 
-def select(data: Data, recipe: Recipe, wanted: Collection[str], events: Events) -> dict[str, Selection]:
-    """The `wanted` splits (all, if none are given) by name, and the training split if the recipe needs it."""
+def select(data: Data, recipe: Recipe, wanted: Collection[str], events: Events, epoch: int) -> dict[str, Selection]:
+    """The `wanted` splits (all, if none are given) by name, and the training split if the recipe needs it.
+
+    The recipe's `classes` are numbers here.
+    """
     names = [split.name for split in data.splits]
     training = training_name(names)
     asked = set(wanted or [*names, "val"])
     if recipe.val and training and asked & {"train", "val"}:
         asked.add(training)
-    measured = training if recipe.scale == "standard" else None
+    measured = training if recipe.measures else None
     splits = [split for split in data.splits if split.name in asked or split.name == measured]
     if not recipe.chooses_items:
         return {split.name: Selection(split, None) for split in splits}
 
-    _check_classes(data, recipe)
     if recipe.val:
         _check_val(data, training, asked)
 
@@ -59,9 +60,9 @@ def select(data: Data, recipe: Recipe, wanted: Collection[str], events: Events) 
         parts = _divide(split, candidates, recipe) if gives_val else {split.name: candidates}
         for name, indices in parts.items():
             kept = _shuffle_and_cut(split, indices, recipe, data.source)
-            selections[name] = Selection(split, kept)
+            selections[name] = Selection(split, kept[_permutation(len(kept), epoch)] if epoch else kept)
             if split.classes is not None and (not wanted or name in wanted):
-                _warn_of_shortfall(name, split.classes[candidates], split.classes[kept], recipe, events)
+                _warn_of_missing_classes(name, split.classes[candidates], split.classes[kept], recipe, events)
     return {name: selections[name] for name in SPLITS if name in selections}
 
 
@@ -72,15 +73,6 @@ def _check_val(data: Data, training: str | None, asked: Collection[str]) -> None
         raise UsageError(f"{data.source} has no training items for --val to take")
 
 
-def _check_classes(data: Data, recipe: Recipe) -> None:
-    if recipe.classes is None:
-        return
-    known = labels.known_classes(data)
-    unknown = set(recipe.classes) - set(known)
-    if known and unknown:
-        raise UsageError(f"{data.source} has no class {min(unknown)}", f"its labels run from {known[0]} to {known[-1]}")
-
-
 def _classes_for(option: str, split: Split, source: str) -> Array:
     if split.classes is None:
         raise UsageError(
@@ -89,7 +81,7 @@ def _classes_for(option: str, split: Split, source: str) -> Array:
     return split.classes
 
 
-def _candidates(split: Split, index: tuple[int, ...] | None, classes: tuple[int, ...] | None, source: str) -> Array:
+def _candidates(split: Split, index: Sequence[int] | None, classes: Sequence[int | str] | None, source: str) -> Array:
     """The indices that are left of a split after --index and --classes."""
     indices = np.arange(split.count)
     if index is not None:
@@ -164,29 +156,14 @@ def _shuffle_and_cut(split: Split, indices: Array, recipe: Recipe, source: str) 
     return indices[: recipe.limit]
 
 
-def _warn_of_shortfall(name: str, offered: Array, kept: Array, recipe: Recipe, events: Events) -> None:
-    """Warn if the classes of the items `kept` lack one that was `offered`, or have too few of one."""
-    classes, _ = np.unique(offered, return_counts=True)
+def _warn_of_missing_classes(name: str, offered: Array, kept: Array, recipe: Recipe, events: Events) -> None:
+    """Warn if the items that were `kept` lack a class that was `offered`, or have too few of one."""
     kept_classes, sizes = np.unique(kept, return_counts=True)
-    lost = sorted(set(classes.tolist()) - set(kept_classes.tolist()))
-    if lost:
-        advice = _advice_on_lost_classes(len(kept), len(classes), recipe)
-        events.warn(f"the {name} items chosen have no class {_listed(lost)}; {advice}")
-    if recipe.per_class:
-        short = kept_classes[sizes < recipe.per_class].tolist()
-        if short:
-            events.warn(f"{name} has fewer than {recipe.per_class:,} items of class {_listed(short)}")
-
-
-def _advice_on_lost_classes(item_count: int, class_count: int, recipe: Recipe) -> str:
-    if item_count != recipe.limit:
-        return "another --val or --val-seed divides the items differently"
-    if item_count < class_count:
-        return f"--limit {recipe.limit} is below the {class_count} classes, and --per-class 1 keeps one of each"
-    if recipe.shuffle:
-        return "--per-class N keeps some of each"
-    return "add --shuffle if the labels are sorted, or use --per-class N"
-
-
-def _listed(classes: list[int]) -> str:
-    return ", ".join(map(str, classes[:MAX_CLASSES_NAMED]))
+    if lost := sorted(set(offered.tolist()) - set(kept_classes.tolist())):
+        problem = f"the chosen {name} items have no class {labels.listed(lost)}"
+        if len(kept) != recipe.limit:
+            events.warn(f"{problem}; another --val or --val-seed divides the items differently")
+        elif not recipe.shuffle and _is_grouped(offered):
+            events.warn(f"{problem}, because the data is sorted by class; add --shuffle, or use --per-class N")
+    if short := kept_classes[sizes < (recipe.per_class or 0)].tolist():
+        events.warn(f"{name} has fewer than {recipe.per_class:,} items of class {labels.listed(short)}")

@@ -1,0 +1,77 @@
+"""Errors, warnings and notes for Python users. They say `scale="unit"` where the command line says `--scale unit`."""
+
+import inspect
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..errors import Error
+from ..events import Events
+from ..prepare.recipe import OPTIONS
+
+PACKAGE = __name__.partition(".")[0]
+_FLAGS = {name for name, option in OPTIONS.items() if not (option.metavar or option.choices)}
+_FLAGS |= {"as_stored", "offline", "force"}
+_TEXT_VALUE = r"\d+x[\dx]+|[nhwc]{3,4}|\w+=[\w=,.:]*\w|first|last|none|gbk|utf-16|cn"
+# A whole command for the shell stays as it is. Anywhere else, an option may be followed by its value.
+_COMMAND_OR_OPTION = r"(?<!\S)mnistctl [^;\n]*|(?<![^\s(])--([a-z-]+)(?![\w/]|\.\w)(?: ([\w=,.:-]*\w))?"
+
+
+def in_python_words(text: str) -> str:
+    """The text, with the command line's options written as keywords."""
+    return re.sub(_COMMAND_OR_OPTION, _as_keyword, text)
+
+
+def _as_keyword(match: re.Match[str]) -> str:
+    if not match[1]:
+        return match[0]
+    name, word = match[1].replace("-", "_"), match[2] or ""
+    choices = OPTIONS[name].choices if name in OPTIONS else ()
+    if name in _FLAGS:
+        return f"{name}=True {word}".rstrip()
+    if re.fullmatch(r"[\d.]+|N", word):
+        return f"{name}={word}"
+    if word in choices or re.fullmatch(_TEXT_VALUE, word):
+        return f'{name}="{word}"'
+    return f"{name}= {word}".rstrip()
+
+
+@contextmanager
+def python_errors() -> Iterator[None]:
+    """Reword the errors that are raised inside."""
+    try:
+        yield
+    except Error as error:
+        error.message, error.hint = in_python_words(error.message), in_python_words(error.hint)
+        error.args = (error.message, error.hint, error.kind)
+        raise
+
+
+class PythonEvents(Events):
+    """Warnings go through `warnings`, and the rest to the package's logger."""
+
+    def warn(self, text: str) -> None:
+        warnings.warn(in_python_words(text), stacklevel=_caller_level())
+
+    def note(self, text: str) -> None:
+        import logging
+
+        logging.getLogger(PACKAGE).info(in_python_words(text))
+
+    def detail(self, text: str) -> None:
+        import logging
+
+        logging.getLogger(PACKAGE).debug(text)
+
+
+def _caller_level() -> int:
+    """The `stacklevel`, for the function that calls this one, of the line that called into the package."""
+    frame = inspect.currentframe()
+    level = outermost = 0
+    while frame:
+        if frame.f_globals.get("__name__", "").partition(".")[0] == PACKAGE:
+            outermost = level
+        frame = frame.f_back
+        level += 1
+    return outermost + 1

@@ -1,1 +1,0 @@
-"""Feeding Python programs: `keywords` reads their arguments, and `Dataset` and `Loader` serve training loops."""
