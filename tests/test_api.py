@@ -1,5 +1,6 @@
 import gzip
 import os
+import pydoc
 import subprocess
 import sys
 import warnings
@@ -12,6 +13,7 @@ from helpers import ARRAYS, X, Y, idx_bytes, lay, same, sample_files, sha256, tr
 
 import mnistctl
 from mnistctl.api import keywords
+from mnistctl.api.messages import in_python_words
 from mnistctl.prepare.recipe import OPTIONS
 
 
@@ -54,10 +56,8 @@ def test_errors_and_warnings():
         mnistctl.load("mnist", offline=True)
     with pytest.raises(mnistctl.UsageError):
         mnistctl.batches("mnist-sample", scale="double")
-    with pytest.raises(TypeError, match="scael"):
+    with pytest.raises(TypeError, match="'scael'; did you mean 'scale'"):
         mnistctl.load("mnist-sample", scael="unit")
-    with pytest.warns(UserWarning, match="no class"):
-        mnistctl.load("mnist-sample", limit=2)
 
 
 def test_importing_the_package_imports_nothing_else():
@@ -65,11 +65,11 @@ def test_importing_the_package_imports_nothing_else():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["mnistctl", "mnistctl.errors"]
 
 
-@pytest.mark.parametrize("name", ["load", "batches", "Dataset"])
+@pytest.mark.parametrize("name", ["load", "batches", "Dataset", "splits"])
 def test_a_warning_points_at_the_callers_line(name):
-    with pytest.warns(UserWarning, match="no class") as caught:
-        getattr(mnistctl, name)("mnist-sample", limit=2)
-    assert [warning.filename for warning in caught] == [__file__]
+    with pytest.warns(UserWarning, match="fewer than") as caught:
+        getattr(mnistctl, name)("mnist-sample", per_class=500)
+    assert {warning.filename for warning in caught} == {__file__}
 
 
 def test_concurrent_calls_leave_the_process_as_it_was(monkeypatch):
@@ -165,3 +165,99 @@ else:
     signal.alarm(30)
     list(items)"""
     assert "the process forked" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+
+
+def images_of(batches):
+    return [image.tobytes() for images, _ in batches for image in images]
+
+
+def test_batches_with_no_seed_gives_the_same_items_in_a_new_order():
+    calls = [images_of(mnistctl.batches("mnist-sample", shuffle=True, limit=100)) for _ in range(3)]
+    assert len(set(map(tuple, calls))) == 3 and len(set(map(frozenset, calls))) == 1
+    seeded = [images_of(mnistctl.batches("mnist-sample", shuffle=True, seed=0)) for _ in range(2)]
+    assert seeded[0] == seeded[1]
+
+
+def test_images_and_labels_from_separate_calls_stay_in_step():
+    images, labels = mnistctl.load("mnist-sample", shuffle=True)
+    same(next(mnistctl.batches("mnist-sample", shuffle=True, only="images"))[0], images[:64])
+    same(next(mnistctl.batches("mnist-sample", shuffle=True, only="labels"))[1], labels[:64])
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("index", [False, False, True, True]),
+        ("index", np.array([False, True])),
+        ("val", 1.0),
+        ("val", True),
+        ("limit", True),
+        ("one_hot", "no"),
+        ("offline", "no"),
+        ("as_stored", "false"),
+        ("scale", "double"),
+        ("augment", {"rotation": 10}),
+    ],
+)
+def test_a_doubtful_value_is_refused_under_its_python_name(name, value):
+    with pytest.raises(mnistctl.UsageError, match=f"^{name}= ") as caught:
+        mnistctl.load("mnist-sample", **{name: value})
+    assert "--" not in str(caught.value) + repr(caught.value)
+
+
+def test_messages_use_keywords_and_leave_file_names_and_commands_alone():
+    reworded = {
+        "add --scale byte, or --val 0.1": 'add scale="byte", or val=0.1',
+        "--val-seed needs --val": "val_seed= needs val=",
+        "add --shuffle if sorted; give --image-shape 28x28": 'add shuffle=True if sorted; give image_shape="28x28"',
+        "a--b.npz and --c.npz: run mnistctl fetch --force": "a--b.npz and --c.npz: run mnistctl fetch --force",
+    }
+    assert {text: in_python_words(text) for text in reworded} == reworded
+
+
+def test_an_error_while_iterating_uses_keywords_too():
+    np.savez("a.npz", x=X / 255)
+    with pytest.raises(mnistctl.UsageError, match='scale="byte"'):
+        list(mnistctl.batches("a.npz", dtype="uint8"))
+
+
+@pytest.mark.parametrize("name", ["load", "batches", "splits", "Dataset"])
+def test_help_lists_the_options(name):
+    text = pydoc.render_doc(getattr(mnistctl, name))
+    assert all(option in text for option in keywords.Options.__annotations__) and "--scale" not in text
+
+
+def test_augment_takes_a_dictionary():
+    settings = {"rotate": 10, "crop": 2, "elastic": (34, 5), "flip": True, "noise": False}
+    expected, _ = mnistctl.load("mnist-sample", augment="rotate=10,crop=2,elastic=34:5,flip")
+    same(mnistctl.load("mnist-sample", augment=settings)[0], expected)
+
+
+def test_arrays_are_a_source():
+    images, labels = mnistctl.load((X, Y), scale="unit")
+    same(images, X.astype("float32") / 255)
+    same(labels, Y)
+    data = mnistctl.splits((X.reshape(20, 784), ["dog", "cat"] * 10), val=4, image_shape="28x28")
+    assert data["val"].class_names == ["cat", "dog"] and data["val"].labels.tolist() == [1, 0, 1, 0]
+    same(data["val"][:][0], X[16:])
+    same(mnistctl.Dataset((X, None))[:], X)
+    assert mnistctl.load((X[:2], ["10", "2"]))[1].tolist() == mnistctl.load((X[:2], [[10.0], [2.0]]))[1].tolist()
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "kind"),
+    [
+        ((X, Y[1:]), {}, "mismatch"),
+        ((X, np.eye(10)[Y]), {}, "mismatch"),
+        ((Y, X), {}, "unsupported"),
+        ((X * np.nan, Y), {}, "unsupported"),
+        ((X, Y + 0.5), {}, "usage"),
+        ((X, Y), {"split": "test"}, "usage"),
+        ((X, Y), {"axes": "nwh"}, "usage"),
+        ((X, Y), {"image_shape": "5x5"}, "usage"),
+    ],
+)
+def test_arrays_that_do_not_fit_are_refused(source, options, kind):
+    with pytest.raises(mnistctl.Error) as caught:
+        mnistctl.Dataset(source, **options)
+    assert caught.value.kind == kind

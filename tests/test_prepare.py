@@ -4,6 +4,8 @@ import io
 import os
 import subprocess
 import sys
+import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -123,10 +125,17 @@ def test_nothing_is_scaled_twice(cli, converted):
         "--resize 99999",
         "--pad -1",
         "--channels 2",
+        "--val 1.0",
+        "--augment crop=1.5",
+        "--mean 0.1 --std 0.3",
+        "--scale standard --mean 0.1",
+        "--scale standard --mean 0.1 --std 0",
+        "--scale standard --mean 0.1,0.2 --std 1",
     ],
 )
 def test_wrong_options_are_usage_errors(cli, options):
-    assert "error:" in cli(f"convert mnist-sample {options} -o a.npz", code=2).err
+    cli(f"convert mnist-sample {options} -o a.npz", code=2)
+    assert not os.path.exists("a.npz")
 
 
 def test_losing_classes_unasked_is_said(cli):
@@ -190,9 +199,7 @@ def test_pixels_a_little_past_one_are_not_divided_again(cli, converted):
     assert "cannot hold" in cli("convert a.npz --scale byte -o b.npz", code=2).err
 
 
-def test_a_doubtful_scale_is_not_passed_over(cli):
-    np.savez("mixed.npz", x_train=x / 255, x_test=x_test)
-    assert "train pixels are on the 0-1 scale" in cli("convert mixed.npz --scale unit -o a.npz", code=1).err
+def test_very_dark_pixels_get_a_warning(cli):
     np.savez("dark.npz", x=x // 16)
     assert "brightest pixel is 15" in cli("convert dark.npz --scale unit -o a.npz").err
 
@@ -227,12 +234,12 @@ def test_val_takes_the_last_of_each_class_if_they_are_grouped():
     assert numbered(joined)("val", val=4) == [73, 74, 98, 99]
 
 
-def test_the_advice_on_lost_classes_fits_the_cause(cli):
-    too_few = cli("convert mnist-sample --limit 5 -o a.npz").err
-    assert "below the 10 classes" in too_few and "--shuffle" not in too_few
+def test_a_limit_warns_of_lost_classes_only_for_sorted_data(cli):
+    assert not cli("convert mnist-sample --limit 5 -o a.npz -q").err
     np.savez("sorted.npz", x_train=x[np.argsort(y)], y_train=np.sort(y))
     assert "--shuffle" in cli("convert sorted.npz --limit 200 -o b.npz").err
-    assert "fewer than 500 items of class 0, 1" in cli("convert sorted.npz --per-class 500 -o c.npz").err
+    assert not cli("convert sorted.npz --limit 5 --shuffle -o c.npz -q").err
+    assert "fewer than 500 items of class 0, 1" in cli("convert sorted.npz --per-class 500 -o d.npz").err
 
 
 def test_index_leaves_the_statistics_of_other_splits_alone():
@@ -249,10 +256,78 @@ def test_relabelling_is_the_same_for_every_split_and_names_follow():
     assert chosen.class_names == ["dog", "bird"] and chosen[:][1].tolist() == [0, 1]
 
 
-def test_one_split_has_the_white_and_the_columns_of_the_whole_source():
-    np.savez("a.npz", x_train=x[:3], y_train=[0, 1, 5], x_test=x[:2] // 255, y_test=[0, 1])
-    images, labels = mnistctl.load("a.npz", "test", scale="unit", one_hot=True)
-    assert images.max() == np.float32(1) / 255 and labels.shape == (2, 6)
+def test_one_split_has_the_classes_of_the_whole_source():
+    np.savez("a.npz", x_train=x[:3], y_train=[0, 1, 5], x_test=x[:2], y_test=[0, 1])
+    assert mnistctl.load("a.npz", "test", one_hot=True)[1].shape == (2, 6)
+    assert mnistctl.load("a.npz", "test", classes=[5, 1], relabel=True)[1].tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    "test", [x_test // 255, x_test / 255, x_test.astype("uint16") * 257], ids=["0/1", "0-1", "16 bits"]
+)
+def test_splits_on_different_scales_stop_scaling_and_warn_otherwise(cli, test):
+    np.savez("a.npz", x_train=x, x_test=test)
+    for scale in ("unit", "standard"):
+        with pytest.raises(mnistctl.DataError, match=r"a\.npz") as caught:
+            mnistctl.load("a.npz", "test", scale=scale)
+        assert caught.value.kind == "mismatch"
+    assert "warning: a.npz: its splits have different pixel scales" in cli("convert a.npz -o b.npz -q").err
+
+
+def test_a_black_split_fits_any_scale():
+    np.savez("a.npz", x_train=x, x_test=0 * x_test)
+    same(mnistctl.load("a.npz", scale="unit")[0], unit)
+
+
+def test_relabelling_leaves_items_with_no_label_alone():
+    assert mnistctl.load((x[:4], [3, -1, 0, 5]), relabel=True)[1].tolist() == [1, -1, 0, 2]
+    assert mnistctl.load((x[:2], [1, -1]), relabel=True)[1].tolist() == [1, 0]
+    assert mnistctl.load((x[:3], [1, -1, 0]), classes="-1,0,1", relabel=True)[1].tolist() == [2, 0, 1]
+
+
+def test_classes_may_be_named(cli, converted):
+    np.savez("a.npz", x=x[:4], y=["T-shirt/top", "Ankle boot", "caf\u00e9", "Bag"])
+    assert converted("a.npz --relabel --classes", "cafe\u0301, Ankle boot,2")["y_data"].tolist() == [2, 1, 0]
+    assert "1 (Bag)" in cli("convert a.npz --classes Shoe -o b.npz", code=2).err
+
+
+@pytest.mark.parametrize("text", ["7\n3\n20-21\n", "\ufeff7,3,\r\n\r\n20, 21"])
+def test_an_index_may_come_from_a_file(converted, text):
+    Path("items.txt").write_bytes(text.encode())
+    same(converted("mnist-sample --split train --index @items.txt")["x_train"], x[[7, 3, 20, 21]])
+
+
+@pytest.mark.parametrize(("text", "cause"), [("index\n1\n", "'index'"), ("", "at least one"), (None, "cannot be read")])
+def test_a_wrong_index_file_is_named(cli, text, cause):
+    if text is not None:
+        Path("items.txt").write_text(text)
+    error = cli("convert mnist-sample --index @items.txt -o a.npz", code=2).err
+    assert "items.txt" in error and cause in error
+
+
+def test_standardising_measures_before_augmentation(cli):
+    applied = cli("convert mnist-sample --augment noise=0.3 --scale standard -o a.npz --json").json["standardised"]
+    assert applied == pytest.approx({"mean": x.mean() / 255, "std": x.std() / 255})
+
+
+def test_a_given_mean_and_std_need_no_training_items(converted):
+    np.savez("a.npz", x_test=colour)
+    found = converted("a.npz --scale standard --mean 0.1,0.2,0.3 --std 0.5")["x_test"]
+    np.testing.assert_allclose(found, (colour / 255 - [0.1, 0.2, 0.3]) / 0.5, atol=1e-6)
+
+
+def test_one_hot_rows_are_made_a_block_at_a_time(cli):
+    np.savez("a.npz", x=x, y=np.linspace(0, 60_000, 1000).astype(int))
+    cli("convert a.npz -o warm.npz")
+    tracemalloc.start()
+    cli("convert a.npz --one-hot --only labels -f npy -o", os.devnull)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1000 * 60_000 / 4
+
+
+def test_a_wrong_size_shows_the_right_form(cli):
+    assert "32x32" in cli("convert mnist-sample --resize 32*32 -o a.npz", code=2).err
 
 
 def pillow(images, change):
@@ -350,6 +425,8 @@ EFFECTS = {
     "copies": ("2", "--augment flip"),
     "binarize": ("", ""),
     "scale": ("unit", ""),
+    "mean": ("0.2", "--scale standard --mean 0.1 --std 0.3"),
+    "std": ("0.2", "--scale standard --mean 0.1 --std 0.3"),
     "shape": ("flat", ""),
     "dtype": ("int16", ""),
     "label_dtype": ("int16", ""),

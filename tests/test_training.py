@@ -1,9 +1,9 @@
 """Dataset and its loader."""
 
+import json
 import multiprocessing
 import pickle
 import tracemalloc
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -52,7 +52,7 @@ def test_its_items_are_those_of_load(split, options):
 def test_indexing_is_numpys(key):
     images, labels = sample(augment="shift=0")[key]
     same(images, x[key])
-    same(labels, y[key])
+    same(np.asarray(labels), y[key])
 
 
 def test_it_ends_like_a_sequence():
@@ -63,11 +63,13 @@ def test_it_ends_like_a_sequence():
             dataset[key]
 
 
-def test_a_label_is_an_array_that_also_serves_as_a_number():
-    dataset = sample()
+def test_a_label_is_an_int_that_also_converts_to_an_array():
+    dataset = sample(label_dtype="int32")
     _, label = dataset[0]
-    assert isinstance(label, np.ndarray) and dataset.class_names[label] == f"{label}" == str(label) == str(y[0])
-    assert Counter(label for _, label in dataset) == Counter(y.tolist())
+    assert isinstance(label, int) and dataset.class_names[label] == f"{label}" == str(label) == str(y[0])
+    assert json.dumps([label for _, label in dataset]) == json.dumps(y.tolist())
+    same(pickle.loads(pickle.dumps(label)).__array__(), np.array(y[0], "int32"))
+    assert type(label.item()) is int
 
 
 def test_what_it_hands_out_may_be_changed():
@@ -88,7 +90,7 @@ def test_it_holds_its_pixels_unscaled():
     assert len(dataset) == 4000 and held < 2 * x.nbytes
 
 
-def test_all_splits_are_standardised_alike_with_or_without_variants():
+def test_all_splits_are_standardised_alike_with_or_without_augmented():
     train, val = sample(val=100, scale="standard", augment="rotate=30"), sample("val", val=100, scale="standard")
     assert (train.mean, train.std) == (val.mean, val.std) == pytest.approx((x[:900].mean() / 255, x[:900].std() / 255))
 
@@ -111,18 +113,18 @@ def test_without_labels_it_gives_the_images_alone():
     same(np.concatenate(list(dataset.batches())), x)
 
 
-def variants(dataset):
+def augmented(dataset):
     return dataset[[0] * 5][0]
 
 
-def test_each_variant_is_fresh_and_a_seed_repeats_them():
+def test_each_augmented_image_is_fresh_and_a_seed_repeats_them():
     dataset = sample(augment="rotate=10,shift=2")
     assert distinct(dataset[0][0] for _ in range(20)) == 20
-    same(variants(sample(augment="shift=2", seed=1)), variants(sample(augment="shift=2", seed=1)))
+    same(augmented(sample(augment="shift=2", seed=1)), augmented(sample(augment="shift=2", seed=1)))
 
 
-def send_variants(dataset, queue):
-    queue.put(variants(dataset))
+def send_augmented(dataset, queue):
+    queue.put(augmented(dataset))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -131,12 +133,12 @@ def test_no_worker_repeats_another(method):
     dataset, context = sample(augment="rotate=10,shift=2", seed=0), multiprocessing.get_context(method)
     found, queue = [], context.Queue()
     for _ in range(2):
-        worker = context.Process(target=send_variants, args=(dataset, queue))
+        worker = context.Process(target=send_augmented, args=(dataset, queue))
         worker.start()
         found += list(queue.get(timeout=60))
         worker.join()
     copies = [pickle.loads(pickle.dumps(dataset)) for _ in range(2)]
-    found += [image for own in (dataset, *copies) for image in variants(own)]
+    found += [image for own in (dataset, *copies) for image in augmented(own)]
     assert distinct(found) == 25
 
 

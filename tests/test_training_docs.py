@@ -11,6 +11,8 @@ import pytest
 from helpers import ARRAYS, PROJECT, same
 from PIL import Image
 
+import mnistctl
+
 
 def example(heading, language="python", page="training.md"):
     section = (PROJECT / "docs" / page).read_text("utf-8").split(f"# {heading}\n")[1]
@@ -30,7 +32,37 @@ def stored(full, monkeypatch):
 
 def test_the_first_example(stored):
     exec(example("Training"), names := {})
-    assert (len(names["train"]), len(names["val"]), names["loader"].epoch) == (55_000, 5000, 2)
+    assert (len(names["train"]), len(names["val"]), len(names["test"])) == (55_000, 5000, 10_000)
+
+
+@pytest.mark.parametrize(
+    ("page", "heading"),
+    [
+        ("../README.md", "mnistctl"),
+        ("quickstart.zh-CN.md", "快速上手"),
+        ("python.md", "Training a classifier"),
+        ("training.md", "Training"),
+        ("training.md", "Cross-validation"),
+        ("training.md", "Federated learning"),
+    ],
+)
+def test_no_example_repeats_an_epoch(page, heading, monkeypatch):
+    epochs, iterate = [], mnistctl.Loader.__iter__
+
+    def recording(loader):
+        batches = list(iterate(loader))
+        epochs.append(b"".join(images.tobytes() for images, _ in batches))
+        return iter(batches)
+
+    monkeypatch.setattr(mnistctl.Loader, "__iter__", recording)
+    code = example(heading, page=page).replace('"mnist"', '"mnist-sample"').replace("val=5000", "val=100")
+    exec(code.replace(', mirror="cn"', ""), {})
+    assert len(set(epochs)) == len(epochs) >= 2
+
+
+def test_scaling_a_second_dataset_like_the_first(stored):
+    exec(example("Scaling a second dataset like the first"), names := {})
+    assert names["other"].mean == pytest.approx(0.1307, abs=1e-4) and names["other"][:][0].mean() > 0.4
 
 
 def test_a_few_shot_subset():
@@ -38,7 +70,7 @@ def test_a_few_shot_subset():
 
 
 def test_split_mnist():
-    tasks = run_on_sample("Split MNIST")["tasks"]
+    tasks = [task["train"] for task in run_on_sample("Split MNIST")["tasks"]]
     assert sum(map(len, tasks)) == 1000 and tasks[3].class_names == ["6", "7"]
     assert all(set(task[:][1]) == {0, 1} for task in tasks)
 

@@ -21,7 +21,7 @@ from .held import HeldSplit, Transform, hold
 from .items import as_pil, collated, single_label
 from .keywords import Options, Source, lists_options, number
 from .loader import Epochs, Loader
-from .messages import python_errors
+from .messages import with_python_errors
 from .request import Request
 
 # Small batches are made together, up to this many pixel values, so that they share NumPy's overheads.
@@ -30,7 +30,7 @@ GROUP_VALUES = 100 * 32 * 32
 
 
 @lists_options
-@python_errors()
+@with_python_errors
 def splits(
     source: Source = catalog.DEFAULT,
     *,
@@ -66,6 +66,7 @@ class Dataset:
     mean: float | tuple[float, ...] | None  # what scale="standard" applies: for colour, one for each channel
     std: float | tuple[float, ...] | None
 
+    @with_python_errors
     def __init__(
         self,
         source: Source = catalog.DEFAULT,
@@ -76,10 +77,9 @@ class Dataset:
         target_transform: Transform | None = None,
         **options: Unpack[Options],
     ) -> None:
-        with python_errors():
-            request = Request.of(source, options)
-            data, name = request.open_one(split)
-            [(_, held)] = hold(request, data, [name], bool(transform or train_transform))
+        request = Request.of(source, options)
+        data, name = request.open_one(split)
+        [(_, held)] = hold(request, data, [name], bool(transform or train_transform))
         self._set_up(held, request, options, transform, train_transform, target_transform)
 
     def _set_up(

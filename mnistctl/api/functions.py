@@ -12,7 +12,7 @@ from ..errors import DataError, Kind
 from ..events import Events
 from ..ops.fetch import fetch_dataset
 from .keywords import FetchArguments, Options, Source, StrPath, check_names, flag, lists_options, number
-from .messages import PythonEvents, python_errors
+from .messages import PythonEvents, python_errors, with_python_errors
 from .request import Request, fetch_options
 
 Batch = tuple[Array, Array | Any]  # images and labels; `Any` spares callers a check for None
@@ -21,7 +21,7 @@ _shuffled_calls = count()  # of `batches` with no seed. Counting them makes a wh
 
 
 @lists_options
-@python_errors()
+@with_python_errors
 def load(source: Source = catalog.DEFAULT, split: str | None = None, **options: Unpack[Options]) -> Batch:
     """A split's images and labels, as writable arrays. The labels are None if the source has none.
 
@@ -34,7 +34,7 @@ def load(source: Source = catalog.DEFAULT, split: str | None = None, **options: 
 
 
 @lists_options
-@python_errors()
+@with_python_errors
 def batches(
     source: Source = catalog.DEFAULT, split: str | None = None, *, size: int = 64, **options: Unpack[Options]
 ) -> Iterator[Batch]:
@@ -95,7 +95,7 @@ def _resuming_after_fork(
         yield batch
 
 
-@python_errors()
+@with_python_errors
 def fetch(
     dataset: StrPath = catalog.DEFAULT,
     split: str | None = None,

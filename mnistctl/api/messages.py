@@ -1,14 +1,19 @@
 """Errors, warnings and notes for Python users. They say `scale="unit"` where the command line says `--scale unit`."""
 
+import functools
 import inspect
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import ParamSpec, TypeVar
 
 from ..errors import Error
 from ..events import Events
 from ..prepare.recipe import OPTIONS
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
 PACKAGE = __name__.partition(".")[0]
 _FLAGS = {name for name, option in OPTIONS.items() if not (option.metavar or option.choices)}
@@ -28,7 +33,7 @@ def _as_keyword(match: re.Match[str]) -> str:
         return match[0]
     name, word = match[1].replace("-", "_"), match[2] or ""
     choices = OPTIONS[name].choices if name in OPTIONS else ()
-    if name in _FLAGS:
+    if name in _FLAGS and word != "cannot":  # not in "--one-hot cannot be ..."
         return f"{name}=True {word}".rstrip()
     if re.fullmatch(r"[\d.]+|N", word):
         return f"{name}={word}"
@@ -46,6 +51,17 @@ def python_errors() -> Iterator[None]:
         error.message, error.hint = in_python_words(error.message), in_python_words(error.hint)
         error.args = (error.message, error.hint, error.kind)
         raise
+
+
+def with_python_errors(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """`python_errors` around a function. Unlike contextlib's wrapper, this one is skipped when a warning is placed."""
+
+    @functools.wraps(function)
+    def wrapper(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+        with python_errors():
+            return function(*arguments, **keywords)
+
+    return wrapper
 
 
 class PythonEvents(Events):
