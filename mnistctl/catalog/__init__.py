@@ -6,7 +6,7 @@ add a tenth to the time of the quick commands.
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ __all__ = ["Dataset", "File"]
 
 HERE = Path(__file__).parent
 DEFAULT = "mnist"
+DIGEST_LENGTH = 12  # hexadecimal digits
 _BUILT_IN_KEYS = ("listed", "withdrawn", "loaders")
 
 
@@ -75,27 +76,41 @@ def get(word: str) -> Dataset:
     if word in _tables():
         return _get_built_in(word)
     if is_dataset(word):
-        return _load(Path(word))
+        return from_table(read_table(Path(word)), Path(word))
     raise UsageError(f"there is no dataset called {word}", suggest(word) or "see: mnistctl list")
 
 
-def _load(path: Path) -> Dataset:
+def read_table(path: Path) -> dict[str, Any]:
+    """The content of a dataset file, unchecked."""
     import tomllib
 
     try:
-        table = tomllib.loads(checksums.read_text(path))
+        return tomllib.loads(checksums.read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path}: not valid TOML: {error}", "correct that line") from None
+
+
+def from_table(table: Mapping[str, Any], path: Path) -> Dataset:
+    """The dataset that the dataset file at `path` describes, given its content."""
     dataset = schema.parse(table, path.stem, path)
     if is_built_in(dataset.name):
         raise UsageError(f"{path}: {dataset.name} is a built-in dataset's name", 'set another with name = "..."')
     if not dataset.bindings:
         raise UsageError(f"{path}: declares no images or labels", 'add a table such as [train], with images = "FILE"')
-    return dataset
+    version = _digest(dataset.files)
+    return dataset._replace(files=tuple(file._replace(version=version) for file in dataset.files))
+
+
+def _digest(files: Iterable[File]) -> str:
+    """What tells one version of a dataset from another. It names folders in users' roots, so it must never change."""
+    import hashlib
+
+    pins = dict(sorted((file.name, file.sha256) for file in files))
+    return hashlib.sha256(checksums.render(pins)).hexdigest()[:DIGEST_LENGTH]
 
 
 def is_built_in(name: str) -> bool:
-    """Case is ignored, because it is on many disks."""
+    """Upper and lower case count as the same, as they do on many disks."""
     return name.casefold() in _tables()
 
 
@@ -111,7 +126,7 @@ def files() -> Iterator[File]:
 
 
 def by_hash(sha256: str | None) -> File | None:
-    """The official file with these bytes, packed or unpacked."""
+    """The official file with these bytes, compressed or not."""
     return next((file for file in files() if sha256 and sha256 in file.names.values()), None)
 
 

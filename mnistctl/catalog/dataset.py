@@ -9,7 +9,7 @@ from ..layout import Binding, Slot
 
 
 class Member(NamedTuple):
-    """A file inside a pinned archive. Its own hash lets an unpacked copy be recognised."""
+    """A file inside a pinned archive. Its own hash identifies an extracted copy."""
 
     name: str
     size: int
@@ -17,29 +17,39 @@ class Member(NamedTuple):
 
 
 class File(NamedTuple):
-    """A pinned file. If it may not be stored unpacked, its `unpacked_` fields repeat the others."""
+    """A file whose size and SHA-256 are known in advance.
 
-    dataset: str
+    The `unpacked_` fields describe it uncompressed. They repeat the other fields if it is never stored that way.
+    """
+
+    dataset: str  # the name of its dataset
     name: str  # its path in the dataset's folder, with forward slashes
     size: int | None  # None where nobody has published it
     sha256: str
     unpacked_name: str
     unpacked_size: int
     unpacked_sha256: str | None
-    slots: tuple[Slot, ...] = ()  # those that it fills, alone or with other files
+    slots: tuple[Slot, ...] = ()  # the slots that it fills, alone or with other files
     members: tuple[Member, ...] = ()
+    version: str = ""  # the digest of its dataset file's pins; empty for a built-in dataset
 
     @property
     def names(self) -> dict[str, str | None]:
-        """The names that it may have in a root, packed first, each with its hash if known."""
+        """The names that it may have in a root, compressed first, each with its hash if known."""
         return {self.name: self.sha256, self.unpacked_name: self.unpacked_sha256}
 
     @property
+    def folder(self) -> str:
+        """The name of its dataset's folder in a root."""
+        return f"{self.dataset}@{self.version}" if self.version else self.dataset
+
+    @property
     def path(self) -> str:
-        return f"{self.dataset}/{self.name}"
+        """Its path in a root."""
+        return f"{self.folder}/{self.name}"
 
     def is_needed_for(self, splits: Collection[str]) -> bool:
-        """A file that no binding names, such as a picture in a list, may be needed for any split."""
+        """A file that no binding names, such as an image file in a list, may be needed for any split."""
         return not self.slots or any(slot.split in splits for slot in self.slots)
 
     def __str__(self) -> str:
@@ -58,8 +68,13 @@ class Dataset(NamedTuple):
     mirrors: tuple[str, ...] = ()  # a dataset file's own; the built-in ones are in mirrors.toml
     origin: Path | None = None  # the dataset file, unless it is built in
     withdrawn: Collection[str] = ()  # the hashes of a release that its authors took back
-    listed: bool = True  # not so the one file that Keras accepts, which only `export` uses
+    listed: bool = True  # false for Keras's own mnist.npz, which only `export` uses
     loaders: Mapping[str, Mapping[str, Any]] = {}  # by framework: what its module in export/ needs to know
+
+    @property
+    def folder(self) -> str:
+        """The name of its folder in a root: `mnist`, or `acme@<digest>` for a dataset file."""
+        return self.files[0].folder if self.files else self.name
 
     @property
     def is_idx(self) -> bool:
@@ -77,6 +92,13 @@ class Dataset(NamedTuple):
         return str(self.origin or self.name)
 
     @property
+    def pin_command(self) -> str:
+        """The command that updates the dataset file's checksums."""
+        import shlex
+
+        return shlex.join(["mnistctl", "pin", self.argument])
+
+    @property
     def splits(self) -> list[str]:
         return list(dict.fromkeys(slot.split for slot in self.bindings))
 
@@ -90,8 +112,7 @@ class Dataset(NamedTuple):
         self.check_splits(splits)
         if not self.files:
             raise UsageError(
-                f"{self.argument} pins no files, so it can only be read in place",
-                f"add a [files] table, as this writes it: mnistctl inspect {self.argument} -o pinned.toml",
+                f"{self.argument} pins no files, so it can only be read in place", f"run: {self.pin_command}"
             )
         if not splits:
             return list(self.files)

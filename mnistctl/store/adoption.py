@@ -1,4 +1,4 @@
-"""Giving verified bytes their name in the root, without losing what was there."""
+"""Storing a verified file in the root, without losing a file that was there."""
 
 import hashlib
 import os
@@ -13,23 +13,23 @@ from ..events import Events
 from ..files import diagnose, packing
 from ..files.entry import Entry
 from ..threads import ReadAhead
-from .contents import State, check_inside, copies, find, is_worthless
+from .contents import State, check_inside, copies, good_copy, is_worthless
 
-# Hidden, so that reading the dataset's folder passes over it. No pinned name starts with a dot.
+# Hidden, so that reading the dataset's folder skips it. No pinned name starts with a dot.
 SET_ASIDE = ".set-aside"
 
 # A file of this size is hashed in one thread while another writes it, and is flushed to the disk before it is named.
-# For thousands of pictures, both would take longer than fetching them. If a power cut spoils one, the hash that
-# every use begins with finds that out.
+# For thousands of small files, both steps would take longer than the download. A small file that a power cut has
+# damaged is still noticed, because every use checks the hashes.
 LARGE_BYTES = 1 << 20
 
 
 def adopt(root: Path, file: File, entry: Entry, events: Events, force: bool = False) -> Path:
-    """Store `file` if `entry` is its pinned bytes, as it is or once unpacked. Returns the stored path.
+    """Store `file` if `entry` is its pinned bytes, as it is or uncompressed. Returns the stored path.
 
     Otherwise raises a DataError that says what `entry` is instead; the caller knows where it came from.
     """
-    folder = root / file.dataset
+    folder = root / file.folder
     packed = folder / file.name
     packed.parent.mkdir(parents=True, exist_ok=True)
     temporary = packed.with_name(f".{packed.name}.{os.urandom(6).hex()}.tmp")
@@ -39,10 +39,10 @@ def adopt(root: Path, file: File, entry: Entry, events: Events, force: bool = Fa
         try:
             os.replace(temporary, final)
         except (FileNotFoundError, PermissionError):
-            # Another process may have got there first, and swept up our file or opened its own.
-            if not (stored := find(root, file)):
+            # Another process may have stored the file first. It then deletes our copy, or has its own copy open.
+            if not (stored := good_copy(root, file)):
                 raise
-            return stored
+            return stored.path
         return final
     finally:
         temporary.unlink(missing_ok=True)
@@ -101,7 +101,7 @@ def _rejection(entry: Entry, file: File, digests: list[str]) -> DataError:
 
 
 def mismatch(file: File | None, digests: Iterable[str | None]) -> str:
-    """What bytes with these hashes are, given that they are not `file`."""
+    """Say what the bytes with these hashes are, given that they are not `file`."""
     for digest in digests:
         if other := catalog.by_hash(digest):
             return f"these are {other}, not {file}"
@@ -112,9 +112,9 @@ def mismatch(file: File | None, digests: Iterable[str | None]) -> str:
 
 
 def make_room(root: Path, file: File, verified: Path, events: Events, force: bool) -> None:
-    """Clear the wrong copies from this file's names, now that there is a `verified` one.
+    """Delete or move the wrong files that have this file's names, now that there is a `verified` one.
 
-    A sound IDX file with other content is deleted if `force` asks for that.
+    A valid IDX file with other content is deleted only with `force`.
     """
     for copy in copies(root, file):
         if copy.state in (State.GOOD, State.UNPROVEN):
@@ -122,15 +122,15 @@ def make_room(root: Path, file: File, verified: Path, events: Events, force: boo
         with suppress(FileNotFoundError):  # another process has dealt with it
             if (force and copy.state is State.FOREIGN) or is_worthless(copy.path, verified):
                 copy.path.unlink()
-                events.note(f"{copy.path} was not {file}, and has been replaced")
+                events.note(f"{copy.path} did not match the checksum of {file}, and has been replaced")
             else:
                 kept = _set_aside(root, file, copy.path)
-                events.warn(f"{copy.path} was not {file}; it has been moved to {kept}")
+                events.warn(f"{copy.path} did not match the checksum of {file}; it has been moved to {kept}")
 
 
 def _set_aside(root: Path, file: File, path: Path) -> Path:
-    """Move a file to an unused name in its dataset's folder for such files. Returns its new path."""
-    folder = root / file.dataset
+    """Move a file to an unused name in its dataset's `.set-aside` folder. Returns its new path."""
+    folder = root / file.folder
     name = f"{SET_ASIDE}/{path.relative_to(folder).as_posix()}"
     check_inside(root, [file._replace(name=name)])
     kept = folder / name

@@ -1,4 +1,4 @@
-"""Where the root is, and what lies under a pinned file's names in it. Nothing here writes."""
+"""Where the root is, and what is stored in it under a pinned file's names. Nothing here writes."""
 
 import hashlib
 import os
@@ -21,8 +21,8 @@ _HEAD_BYTES = 1024
 
 class State(Enum):
     GOOD = auto()
-    FOREIGN = auto()  # a sound IDX file with other content: a dataset that someone put there
-    UNPROVEN = auto()  # a sound unpacked file, whose hash has not been published
+    FOREIGN = auto()  # a valid IDX file with other content: a dataset that someone put there
+    UNPROVEN = auto()  # a valid uncompressed file, whose hash has not been published
     WRONG = auto()  # anything else: damaged, or someone's file that we cannot judge
 
 
@@ -48,16 +48,16 @@ def is_copy(path: Path) -> bool:
 
 
 def copies(root: Path, file: File) -> Iterator[Copy]:
-    """What is stored under this file's names, packed first. Each is hashed as it is reached."""
+    """What is stored under this file's names, compressed first. Each is hashed as it is reached."""
     for name in file.names:
-        path = root / file.dataset / name
+        path = root / file.folder / name
         if is_copy(path):
             yield _examine(path, file, name)
 
 
-def find(root: Path, file: File) -> Path | None:
-    """The path of a good copy, packed if there is a choice."""
-    return next((copy.path for copy in copies(root, file) if copy.state is State.GOOD), None)
+def good_copy(root: Path, file: File) -> Copy | None:
+    """A copy that matches the file's checksum, compressed if there is a choice."""
+    return next((copy for copy in copies(root, file) if copy.state is State.GOOD), None)
 
 
 def _examine(path: Path, file: File, name: str) -> Copy:
@@ -66,7 +66,7 @@ def _examine(path: Path, file: File, name: str) -> Copy:
         sha256 = entry.sha256()
         if sha256 in file.names.values():
             return Copy(path, State.GOOD, sha256)
-        content_sha256 = _hash_of_sound_idx(entry)
+        content_sha256 = _hash_of_valid_idx(entry)
     except (DataError, FileNotFoundError):
         return Copy(path, State.WRONG)
     may_be_repacked = file.unpacked_name != file.name
@@ -75,8 +75,8 @@ def _examine(path: Path, file: File, name: str) -> Copy:
     return Copy(path, State.FOREIGN if file.names[name] else State.UNPROVEN, sha256)
 
 
-def _hash_of_sound_idx(entry: Entry) -> str:
-    """The SHA-256 of an IDX file once unpacked. Raises DataError for anything else."""
+def _hash_of_valid_idx(entry: Entry) -> str:
+    """The SHA-256 of an IDX file, uncompressed. Raises DataError for anything else."""
     with packing.unpacked(entry) as (stream, _):
         header = idx.read_header(stream, entry.name)
         digest = hashlib.sha256(header.pack())
@@ -88,8 +88,8 @@ def _hash_of_sound_idx(entry: Entry) -> str:
 def is_worthless(path: Path, verified: Path | None = None) -> bool:
     """Whether deleting a file under a pinned name provably loses nothing.
 
-    That is so if it is empty. Beside the `verified` file, it is also so if it is only the start of that
-    file, or is a web page or an LFS pointer where the verified file is neither.
+    An empty file is worthless. Given the `verified` file, so is a truncated copy of it. So is a web page or
+    a Git LFS pointer, unless the verified file is one too.
     """
     if not path.is_file():
         return False
@@ -125,9 +125,9 @@ def check_inside(root: Path, files: Iterable[File]) -> None:
 
     The dataset's folder may itself be a link, as to a larger disk.
     """
-    subfolders = {(file.dataset, file.name.rpartition("/")[0]) for file in files}
-    for dataset, subfolder in subfolders:
-        folder = root / dataset
+    subfolders = {(file.folder, file.name.rpartition("/")[0]) for file in files}
+    for name, subfolder in subfolders:
+        folder = root / name
         if not Path(os.path.realpath(folder / subfolder)).is_relative_to(os.path.realpath(folder)):
             raise LocalError(
                 f"{folder / subfolder} is reached by a link that leads out of {folder}",

@@ -20,7 +20,7 @@ _PART_TAG = r"[0-9a-f]+|unsized|zip"  # between a pinned name and `.part`: a siz
 
 
 def resume_cut_copy(root: Path, file: File) -> None:
-    """Use what another tool may have left of a download as the start of ours. The hash will judge it."""
+    """Continue from a truncated file that another tool may have left. The hash is checked at the end."""
     path = root / file.path
     with suppress(OSError):
         is_short = 0 < path.stat().st_size < (file.size or 0)
@@ -37,7 +37,7 @@ def leftovers(root: Path, files: Iterable[File], whole_zips: bool = True) -> Ite
         path = root / file.path
         names_by_folder[path.parent].add(path.name)
         if whole_zips:
-            names_by_folder[root / file.dataset].add(WHOLE_ZIP)
+            names_by_folder[root / file.folder].add(WHOLE_ZIP)
     for folder, names in names_by_folder.items():
         with suppress(FileNotFoundError, NotADirectoryError):
             yield from (folder / name for name in os.listdir(folder) if _is_leftover(name, names))
@@ -64,13 +64,13 @@ def sweep(root: Path, stored: Iterable[File], finished: bool) -> None:
 
 
 @contextmanager
-def locked(root: Path, datasets: Iterable[str], events: Events) -> Iterator[None]:
-    """Keep other processes from changing these datasets. The system frees the lock of one that dies."""
+def locked(root: Path, folders: Iterable[str], events: Events) -> Iterator[None]:
+    """Keep other processes from changing these folders. The system frees the lock of a process that dies."""
     import filelock
 
     root.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
-        for name in sorted(set(datasets)):  # one order everywhere, so that no two wait for each other
+        for name in sorted(set(folders)):  # one order everywhere, so that no two wait for each other
             lock = filelock.FileLock(root / f".{name}.lock", fallback_to_soft=False)
             try:
                 try:
