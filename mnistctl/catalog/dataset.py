@@ -102,6 +102,10 @@ class Dataset(NamedTuple):
     def splits(self) -> list[str]:
         return list(dict.fromkeys(slot.split for slot in self.bindings))
 
+    def originals(self) -> dict[File, Path]:
+        """Where each pinned file would lie beside the dataset file. A built-in dataset has no such place."""
+        return {file: self.origin.parent / file.name for file in self.files} if self.origin else {}
+
     def check_splits(self, splits: Collection[str]) -> None:
         for split in splits:
             if split not in self.splits:

@@ -1,5 +1,6 @@
 """`mnistctl bundle`."""
 
+import shlex
 from typing import Any
 
 import click
@@ -16,11 +17,13 @@ from .console import Console
     options.force,
     options.split,
     options.fetch_flags,
+    options.json,
 )
 def command(console: Console, datasets: tuple[str, ...], splits: list[str], output: str, **given: Any) -> None:
-    """Pack datasets into one reproducible tar, for an air gap.
+    """Pack datasets into one tar file, for a machine with no network.
 
-    It holds a root, its checksums, and each licence and credit. Import it with fetch --mirror FILE.
+    The file holds the datasets, their checksums, and each licence and credit. The same datasets always
+    give the same bytes. On the other machine, run: mnistctl fetch DATASET --mirror FILE
     """
     from .. import catalog
     from ..errors import UsageError
@@ -28,10 +31,18 @@ def command(console: Console, datasets: tuple[str, ...], splits: list[str], outp
     from ..ops.bundle import bundle
 
     if output.lower().endswith((".gz", ".tgz", ".xz", ".zip")):
-        raise UsageError(f"{output}: a bundle is a plain tar of files that are compressed already", "end -o in .tar")
+        raise UsageError(f"{output}: a bundle is an uncompressed tar file", "end -o in .tar")
     chosen = [catalog.get(name) for name in datasets or [catalog.DEFAULT]]
     destination = Output(output, given["force"])
-    bundle(chosen, splits, options.fetching(given), destination, console)
-    if not destination.is_stream:
-        words = [dataset.argument for dataset in chosen] + [f"--split {split}" for split in splits]
-        console.note(f"wrote {output}; import it with: mnistctl fetch {' '.join(words)} --mirror {output} --offline")
+    if console.json and destination.is_stdout:
+        raise UsageError(f"--json and -o {output} would both write to standard output", "leave one out")
+    sums = bundle(chosen, splits, options.fetching(given), destination, console)
+
+    split_options = [word for split in splits for word in ("--split", split)]
+    arguments = [dataset.argument for dataset in chosen]
+    to_import = ["mnistctl", "fetch", *arguments, *split_options, "--mirror", output, "--offline"]
+    if console.json:
+        files = [{"path": name, "sha256": sha256} for name, sha256 in sums.items()]
+        console.emit({"ok": True, "output": output, "files": files, "import": to_import})
+    elif not destination.is_stream:
+        console.note(f"wrote {output}; import it with: {shlex.join(to_import)}")

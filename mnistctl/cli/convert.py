@@ -1,21 +1,25 @@
-"""The convert command."""
+"""`mnistctl convert`."""
 
 from typing import Any
 
 import click
 
+from ..prepare.recipe import OPTIONS, Recipe
 from . import options
 from .console import Console
 
+COMMON = ("limit", "val", "shuffle", "resize", "scale", "shape")  # the preparation options that the help lists first
+
 # The option that each section of the help starts at.
 HEADINGS = {
-    "output": "Output",
-    "splits": "Choosing items",
+    "output": "Common options",
+    "no_compress": "Output",
+    "index": "Choosing items",
     "as_mnist": "Changing images",
-    "scale": "Scale, shape and types",
+    **dict.fromkeys(("mean", "dtype"), "Scale and types"),
     "as_stored": "Reading the source",
     "root": "Downloading",
-    "json": "Reporting",
+    "quiet": "Messages",
 }
 
 
@@ -24,38 +28,41 @@ HEADINGS = {
     "convert mnist --scale unit --shape chw --val 0.1 -o mnist.npz",
     options.sources,
     click.option("-o", "--output", required=True, type=click.Path(), help="A file, a folder, or - for a pipe."),
-    click.option("-f", "--format", metavar="NAME", help="npz, hdf5, npy, csv, idx, parquet or png; else as -o ends."),
-    click.option("--no-compress", is_flag=True, help="For npz, hdf5 and idx."),
-    click.option("--no-header", is_flag=True, help="For csv."),
-    options.force,
+    click.option(
+        "-f", "--format", metavar="NAME", help="npz, hdf5, npy, csv, idx, parquet or png.  [default: from -o]"
+    ),
     options.split,
-    options.preparing(),
+    options.preparing(*COMMON),
+    options.force,
+    options.json,
+    click.option("--no-compress", is_flag=True, help="Write npz, hdf5 or idx uncompressed."),
+    click.option("--no-header", is_flag=True, help="Write csv with no header line."),
+    options.preparing(*(name for name in OPTIONS if name not in COMMON)),
     options.as_stored,
     options.layout,
     options.fetch_flags,
-    options.json,
     headings=HEADINGS,
 )
 def command(console: Console, sources: tuple[str, ...], splits: list[str], output: str, **given: Any) -> None:
     """Write data in another format, prepared for training if asked.
 
-    SOURCE is a dataset's name (mnist by default; fetched if missing), a dataset file, a folder, files,
-    an archive, or -. The steps of preparation run in the order that their options are listed in.
+    SOURCE is a dataset's name, a dataset file, a folder, files, an archive, or - for a pipe. The default
+    is mnist. A dataset that is not stored yet is downloaded first.
     """
     from ..errors import UsageError
     from ..files.output import Output
     from ..formats import WriteOptions
     from ..ops.convert import choose_format, convert
-    from ..prepare.recipe import Recipe
 
     destination = Output(output, given["force"])
     if console.json and destination.is_stdout:
         raise UsageError(f"--json and -o {output} would both write to standard output", "leave one out")
     name = choose_format(output, given["format"])
     writing = WriteOptions(name, destination, compress=not given["no_compress"], header=not given["no_header"])
-    data, standardisation = convert(
+    prepared = convert(
         sources, splits, options.fetching(given), options.reading(given, console), Recipe.of(given), writing
     )
+    data, standardisation = prepared.data, prepared.standardisation
 
     if console.json:
         result = {

@@ -1,3 +1,5 @@
+"""`mnistctl export`."""
+
 import os
 from typing import Any
 
@@ -17,7 +19,7 @@ def _complete_framework(ctx: click.Context, option: click.Parameter, typed: str)
     "export torchvision mnist fashion-mnist -o data",
     click.argument("framework", shell_complete=_complete_framework),
     options.datasets,
-    click.option("-o", "--output", type=click.Path(), help="A folder to use in place of the framework's own."),
+    click.option("-o", "--output", type=click.Path(), help="Write to this folder, not to the framework's own."),
     options.force,
     options.fetch_flags,
     options.json,
@@ -25,7 +27,7 @@ def _complete_framework(ctx: click.Context, option: click.Parameter, typed: str)
 def command(
     console: Console, framework: str, datasets: tuple[str, ...], output: str | None, force: bool, **given: Any
 ) -> None:
-    """Lay datasets out so that a framework's own loader works offline.
+    """Put datasets where a framework's own loader finds them, so that it works offline.
 
     FRAMEWORK is keras (or tensorflow), torchvision (or pytorch, torch), sklearn, huggingface, tfds,
     medmnist, mindspore or paddle. Prints the line of Python that loads each dataset.

@@ -20,18 +20,18 @@ if TYPE_CHECKING:
     "fetch mnist --mirror cn",
     options.datasets,
     options.split,
-    options.force,
     options.fetch_flags,
+    options.force,
     options.json,
 )
 def command(console: Console, datasets: tuple[str, ...], splits: list[str], force: bool, **given: Any) -> None:
-    """Download what is missing or broken, and print the folders.
+    """Download datasets, check them, and print their folders.
 
-    A file gets its name only after it has matched its pinned SHA-256. DATASET is a name or a .toml file,
-    and defaults to mnist.
+    DATASET is a name or a .toml dataset file. The default is mnist. Only missing or damaged files are
+    downloaded, and a file is stored only if it matches its SHA-256 checksum.
     """
     from .. import catalog
-    from ..ops.fetch import distinct, fetch_files
+    from ..ops.fetch import Stored, distinct, fetch_files, report_names
 
     fetch_options = options.fetching(given)
     chosen = distinct(map(catalog.get, datasets or [catalog.DEFAULT]))
@@ -40,7 +40,10 @@ def command(console: Console, datasets: tuple[str, ...], splits: list[str], forc
     if "-" in fetch_options.mirrors:
         _drain_standard_input()
 
-    folders = {dataset.name: fetch_options.root / dataset.name for dataset in chosen}
+    folders = {
+        name: Stored.of(fetch_options.root, dataset.select(splits), outcome).folder
+        for name, dataset in zip(report_names(chosen), chosen, strict=True)
+    }
     if console.json:
         console.emit(_as_json(folders, files, outcome))
     else:
@@ -49,7 +52,7 @@ def command(console: Console, datasets: tuple[str, ...], splits: list[str], forc
 
 
 def _drain_standard_input() -> None:
-    """Nothing may have been needed from the pipe, but its writer must not fail."""
+    """Read the rest of the pipe, so that the program that writes to it does not fail."""
     if sys.stdin and not sys.stdin.isatty():
         while sys.stdin.buffer.read(1 << 20):
             pass

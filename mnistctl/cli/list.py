@@ -21,21 +21,22 @@ _HEADS = ("dataset", ">train", ">test", ">classes", ">download", "licence", "sto
     "list",
     "list mnist fashion-mnist --cache-key",
     options.datasets,
-    click.option("--cache-key", is_flag=True, help="Print only a key that changes when these datasets' bytes do."),
+    click.option("--cache-key", is_flag=True, help="Print only a key for a CI cache. It changes when the data does."),
     options.root,
-    options.offline,
     options.json,
+    options.offline,
 )
 def command(console: Console, datasets: tuple[str, ...], cache_key: bool, **given: Any) -> None:
-    """List the datasets: size, licence, and the space that they take in the root.
+    """List the datasets, with their size, licence and disk use.
 
-    Stored means that the files are there; verify checks what is in them.
+    "Stored" means that the files are in the root, the folder where datasets are kept. Use verify to check
+    their content.
     """
     from .. import catalog, store
 
     chosen = [catalog.get(name) for name in dict.fromkeys(datasets)] or catalog.listed()
     if cache_key and console.json:
-        console.emit({"cache_key": _cache_key(chosen)})
+        console.emit({"ok": True, "cache_key": _cache_key(chosen)})
         return
     if cache_key:
         console.line(_cache_key(chosen))
@@ -45,16 +46,20 @@ def command(console: Console, datasets: tuple[str, ...], cache_key: bool, **give
     described = [_described(dataset, root) for dataset in chosen]
     disk_use = sum(row["disk_use"] for row in described)
     if console.json:
-        console.emit({"root": str(root), "disk_use": disk_use, "datasets": described})
+        console.emit({"ok": True, "root": str(root), "disk_use": disk_use, "datasets": described})
     else:
         console.table(_HEADS, [_row(row) for row in described])
+        for row in described:
+            if row["versions"] > bool(row["disk_use"]):
+                console.line(f"{row['name']}: {row['versions']:,} version(s) are stored in all")
         console.note(f"the root is {root}; these take {_short_size(disk_use)} there")
 
 
 def _cache_key(datasets: Sequence[Dataset]) -> str:
     from ..files.entry import sha256
 
-    pins = sorted({f"{file.sha256}  {file.path}\n".encode() for dataset in datasets for file in dataset.select()})
+    files = [file for dataset in datasets for file in dataset.select()]
+    pins = sorted({f"{file.sha256}  {file.dataset}/{file.name}\n".encode() for file in files})
     return f"mnistctl-{sha256(pins)[:16]}"
 
 
@@ -63,7 +68,7 @@ def _described(dataset: Dataset, root: Path) -> dict[str, Any]:
 
     sizes = [file.size for file in dataset.files if file.size is not None]
     sizes_known = bool(sizes) and len(sizes) == len(dataset.files)
-    present = [any((root / dataset.name / name).is_file() for name in file.names) for file in dataset.files]
+    used = disk_use(root, dataset)
     return {
         "name": dataset.name,
         "title": dataset.title,
@@ -73,9 +78,10 @@ def _described(dataset: Dataset, root: Path) -> dict[str, Any]:
         "unpacked_size": sum(file.unpacked_size for file in dataset.files),
         "licence": dataset.licence,
         "credit": dataset.credit,
-        "stored": any(present) and all(present),
-        "partly_stored": any(present) and not all(present),
-        "disk_use": disk_use(root, dataset),
+        "stored": 0 < used.files == len(dataset.files),
+        "partly_stored": 0 < used.files < len(dataset.files),
+        "disk_use": used.size,
+        "versions": used.versions,
     }
 
 

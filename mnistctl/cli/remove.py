@@ -13,13 +13,14 @@ from .console import Console, size
     "remove emnist-byclass cifar-100",
     click.argument("datasets", nargs=-1, required=True, metavar="DATASET...", shell_complete=options.complete_dataset),
     options.root,
-    options.offline,
     options.json,
+    options.offline,
 )
 def command(console: Console, datasets: tuple[str, ...], **given: Any) -> None:
     """Delete datasets from the root, and say how much space that freed.
 
-    Only files that match their pinned SHA-256 are deleted, with any unfinished downloads of them.
+    The root is the folder where datasets are stored. Only files that match their checksums are deleted,
+    with any unfinished downloads. For a dataset file, only the version that it describes is deleted.
     """
     from .. import catalog, store
     from ..ops.remove import remove
@@ -28,7 +29,12 @@ def command(console: Console, datasets: tuple[str, ...], **given: Any) -> None:
     removals = remove([catalog.get(name) for name in datasets], root, console)
     if console.json:
         described = {
-            name: {"freed": done.freed, "removed": list(map(str, done.removed)), "kept": list(map(str, done.kept))}
+            name: {
+                "freed": done.freed,
+                "removed": list(map(str, done.removed)),
+                "kept": list(map(str, done.kept)),
+                "other_versions": list(map(str, done.other_versions)),
+            }
             for name, done in removals.items()
         }
         freed = sum(done.freed for done in removals.values())
@@ -39,3 +45,5 @@ def command(console: Console, datasets: tuple[str, ...], **given: Any) -> None:
             console.line(f"{name}: removed {len(done.removed):,} file(s), and freed {size(done.freed)}")
         else:
             console.line(f"{name}: nothing to remove in {root}")
+        for folder in done.other_versions:
+            console.line(f"{name}: still stored: {folder}; delete that folder yourself if you do not need it")

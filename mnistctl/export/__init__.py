@@ -1,10 +1,10 @@
-"""Laying datasets out where a framework's own loader finds them.
+"""Putting datasets where a framework's own loader finds them.
 
 A framework is a row of `FRAMEWORKS` and a module of the same name, whose `plan(job)` says which
-files go where. What its loader calls a dataset is in the catalog, under the dataset's `loaders`;
+files go where. The loader's name for a dataset is in the catalog, under the dataset's `loaders`;
 each module's docstring lists the keys that it reads there.
 
-Files are copied, never linked, so nothing that a framework does to them can reach the root.
+Files are copied, never linked, so a framework cannot change the files in the root.
 """
 
 from __future__ import annotations
@@ -80,7 +80,7 @@ def export(
     for dataset in datasets:
         with Job(framework, dataset, place, fetch_options, events) as job:
             plan = module.plan(job)
-            exported.append(Exported(dataset.name, plan.folder, _write(plan, force), plan.code))
+            exported.append(Exported(dataset.name, plan.folder, _write(plan, force or plan.is_repair), plan.code))
     return exported
 
 
@@ -96,11 +96,11 @@ def _check_loader(framework: str, dataset: Dataset) -> None:
 
 
 def _write(plan: Plan, force: bool) -> list[Path]:
-    """Carry a plan out, and return the paths of the files that the loader will read."""
+    """Write a plan's files, and return the paths of the files that the loader will read."""
     from ..files import output
 
     names = []
-    with output.Output(str(plan.folder), force).folder(one_dataset=False) as stage:
+    with output.Output(str(plan.folder), force).folder() as stage:
         for name, content in plan.files:
             (stage / name).parent.mkdir(parents=True, exist_ok=True)
             output.write(stage / name, content)

@@ -1,12 +1,14 @@
 """Hugging Face: `datasets.load_dataset(<repository>)`, which falls back on its cache when the Hub is out of reach.
 
 A loader has the `name` of the dataset's configuration, and the `repositories` that notebooks ask for.
+Its `spellings` are the class names that the Hub writes differently, which `str2int` must know.
 The cache holds each build of a dataset in `<repository>/<configuration>/<version>/<any name>`.
 """
 
 import json
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +77,8 @@ def _build(job: Job) -> Path:
     folder = job.temporary_folder()
     name = job.loader["name"]
     data = job.data()
+    spellings = job.loader.get("spellings", {})
+    data = replace(data, class_names={label: spellings.get(own, own) for label, own in data.class_names.items()})
     parquet.write(data, WriteOptions("parquet", Output(str(folder))))
     splits = {}
     for split in data.splits:

@@ -1,4 +1,4 @@
-"""What a framework's module is given, and what it gives back."""
+"""The input and the result of a framework's `plan` function."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,11 +21,12 @@ class Plan(NamedTuple):
     folder: Path
     files: Files
     code: str  # a line of Python that loads them
-    kept: Sequence[str] = ()  # files that the framework has cached already, which serve in place of ours
+    kept: Sequence[str] = ()  # files that the framework has cached already, which are used in place of ours
+    is_repair: bool = False  # it replaces an earlier export of ours, which needs no --force
 
 
 class Job(ExitStack):
-    """One dataset on its way to one framework. Its temporary files last until the `with` block ends."""
+    """The export of one dataset to one framework. Its temporary files last until the `with` block ends."""
 
     def __init__(
         self, framework: str, dataset: Dataset, output_folder: str | None, fetch_options: FetchOptions, events: Events
@@ -43,7 +44,7 @@ class Job(ExitStack):
         return Path(self.output_folder or os.path.expanduser(default))
 
     def home_argument(self, keyword: str) -> str:
-        """What the printed call needs at its end to find the files, which is nothing unless -o moved them."""
+        """The last argument of the printed call, which says where the files are. It is empty without -o."""
         return f", {keyword}={self.output_folder!r}" if self.output_folder else ""
 
     def temporary_folder(self) -> Path:
@@ -59,13 +60,13 @@ class Job(ExitStack):
         return read([self.dataset.name], self.fetch_options, ReadOptions(self.events))
 
     def stored(self, files: Sequence[File] = ()) -> dict[File, Entry]:
-        """These files, or all of the dataset's, from the root. Each may be packed or unpacked."""
+        """These files, or all of the dataset's, from the root. Each may be compressed or not."""
         files = files or self.dataset.files
         paths = fetch(files, self.fetch_options, self.events).stored
         return {file: Entry.of(paths[file]) for file in files}
 
     def official(self, folder: Path, wanted: Mapping[str, File]) -> Files:
-        """The very bytes that were published, for a loader that checks their hash.
+        """The exact bytes that were published, for a loader that checks their hash.
 
         `wanted` has each file under its name in `folder`. They come from there if the framework
         has them already, else from the root, else from a mirror.
@@ -81,7 +82,7 @@ class Job(ExitStack):
         return [(name, Entry.of(paths[file]).chunks()) for name, file in wanted.items()]
 
     def _fetch_exact(self, files: Sequence[File]) -> dict[File, Path]:
-        """Fetch files that the root holds in another form. The root is complete, so they go elsewhere."""
+        """Fetch files that the root holds in another form. They go to a temporary folder, and the root stays as it is."""
         packed_only = {
             file: file._replace(unpacked_name=file.name, unpacked_size=file.size or 0, unpacked_sha256=file.sha256)
             for file in files

@@ -9,6 +9,7 @@ Beside `name`, a loader has one of these keys:
 
 import os
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 from .. import catalog, idx
@@ -17,6 +18,8 @@ from ..files import packing
 from ..files.entry import Entry
 from ..layout import Slot
 from .job import Files, Job, Plan, is_official
+
+_USUAL_HOME = "~/.keras"  # Keras 2 ignores KERAS_HOME, and always reads this
 
 # How NumPy wrote mnist.npz on 17 February 2017: each member's name, its content and its time of day.
 _MEMBERS = (
@@ -31,10 +34,14 @@ _PRIVATE_FILE = 0o100600
 
 
 def plan(job: Job) -> Plan:
-    home = job.home(os.environ.get("KERAS_HOME") or "~/.keras")
+    is_keras_2 = _installed_version().startswith("2.")
+    home = job.home(_USUAL_HOME if is_keras_2 else os.environ.get("KERAS_HOME") or _USUAL_HOME)
     if job.output_folder and Path(os.path.abspath(home)).name == "datasets":
         home = Path(os.path.normpath(home / os.pardir))
     folder = home / "datasets"
+    if os.path.realpath(home) != os.path.realpath(os.path.expanduser(_USUAL_HOME)):
+        tell = job.events.warn if is_keras_2 else job.events.note
+        tell(f"Keras 2 (TensorFlow 2.15 and older) reads only {_USUAL_HOME}; for it, export with -o {_USUAL_HOME}")
 
     if "rebuilt" in job.loader:
         [file] = catalog.get(job.loader["rebuilt"]).files
@@ -51,8 +58,16 @@ def plan(job: Job) -> Plan:
     return Plan(folder, files, code)
 
 
+def _installed_version() -> str:
+    """The version of Keras in this environment, or "". Keras is not imported."""
+    try:
+        return metadata.version("keras")
+    except metadata.PackageNotFoundError:
+        return ""
+
+
 def _own_file(job: Job, folder: Path, file: File) -> Files:
-    """Keras's mnist.npz: a copy that is at hand, or rebuilt if this zlib compresses as the original did, or fetched."""
+    """Keras's mnist.npz. It is copied if it is stored, rebuilt if this zlib gives the same bytes, or else fetched."""
     at_hand = (folder / file.name, job.fetch_options.root / file.path)
     if not any(is_official(path, file) for path in at_hand):
         rebuilt = job.temporary_folder() / file.name

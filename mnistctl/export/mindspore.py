@@ -1,4 +1,4 @@
-"""MindSpore: `mindspore.dataset.<name>(FOLDER)`, with the files unpacked under `<folder>`.
+"""MindSpore: `mindspore.dataset.<name>(FOLDER)`, with the files uncompressed under `<folder>`.
 
 Each split has a subfolder, unless a loader is `flat`.
 """
@@ -20,7 +20,7 @@ def plan(job: Job) -> Plan:
         names = {file: f"{file.slots[0].split}/{_unpacked_name(file)}" for file in job.dataset.files}
         arguments = repr(str(folder / "train"))
         for name in names.values():
-            _refuse_namesakes(folder / name)
+            _refuse_similar_names(folder / name)
     files = [(names[file], packing.content(entry)) for file, entry in job.stored().items()]
     return Plan(folder, files, f"import mindspore.dataset; train = mindspore.dataset.{job.loader['name']}({arguments})")
 
@@ -29,8 +29,8 @@ def _unpacked_name(file: File) -> str:
     return file.unpacked_name.removesuffix(".bz2")
 
 
-def _refuse_namesakes(path: Path) -> None:
+def _refuse_similar_names(path: Path) -> None:
     """The loader opens every file whose name contains the official one, such as the .gz beside it."""
-    for namesake in path.parent.glob(f"*{path.name}*"):
-        if namesake != path:
-            raise LocalError(f"{namesake} would break MindSpore's loader", "move it away")
+    for other in path.parent.glob(f"*{path.name}*"):
+        if other != path:
+            raise LocalError(f"{other} would break MindSpore's loader", "move it away")

@@ -28,7 +28,7 @@ def plan(job: Job) -> Plan:
 
 
 def _gzipped(job: Job, file: File, entry: Entry) -> Iterable[Bytes]:
-    """The official file if the root has it, or else `entry`, packed again."""
+    """The official file if the root has it, or else `entry`, compressed again."""
     packed = job.fetch_options.root / file.path
     if is_official(packed, file):
         return Entry.of(packed).chunks()

@@ -1,27 +1,33 @@
-"""scikit-learn: `fetch_openml(<name>)`, which caches OpenML's answers as gzipped files named after their addresses.
+"""scikit-learn: `fetch_openml(<name>)`, which caches OpenML's answers as gzipped files named after their URLs.
 
 A loader has OpenML's `name`, `id` and `file_id` for the dataset. The cached description holds the
-MD5 of the cached ARFF file, so those two are kept or written together, never one without the other.
+MD5 of the cached ARFF file, so those two are always kept or written together.
+
+After a parse error, scikit-learn deletes the cached ARFF and downloads the URL in the description. OpenML's file
+would never match our MD5, so that URL points to a spare copy of our file, on this disk.
 """
 
 import hashlib
 import json
 import math
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, urlsplit
 
 import numpy as np
 
 from ..data import Data
 from ..errors import DataError
 from ..files import output, packing
-from ..files.entry import Entry
+from ..files.entry import Bytes, Entry
 from .job import Job, Plan
 
 _API = "api/v1/json/data"
 _TARGET = "class"
+_SIGNATURE = "Written by mnistctl"
 
 
 def plan(job: Job) -> Plan:
@@ -29,27 +35,48 @@ def plan(job: Job) -> Plan:
     folder = home / "openml" / "openml.org"
     data = job.data()
     download = f"data/v1/download/{job.loader['file_id']}"
-    address = f"{download}/{job.loader['name']}.arff"
-    arff_names = [f"{address}.gz", f"{download}.gz"]  # older releases use the second
     description_name = f"{_API}/{job.loader['id']}.gz"
+    # Older releases of scikit-learn ignore the description's URL, and use the second name.
+    arff_names = [f"{download}/{job.loader['name']}.arff.gz", f"{download}.gz"]
 
     answers = _answers(job, data)
     kept = [name for name in answers if _cached_json(folder / name)]
+    contents = {name: _gzipped_json(answer) for name, answer in answers.items()}
     described = _cached_json(folder / description_name).get("data_set_description", {})
-    matching = [name for name in arff_names if _md5(folder / name) == described.get("md5_checksum", "")]
-    if matching:
-        arff = folder / matching[0]
+    is_ours = _SIGNATURE in str(described.get("description"))
+    matching = [name for name in arff_names if not is_ours and _md5(folder / name) == described.get("md5_checksum", "")]
+    if matching:  # scikit-learn has downloaded OpenML's own pair
         kept += [description_name, *matching]
+        contents |= {name: Entry.of(folder / matching[0]).chunks() for name in arff_names}
     else:
         arff = job.temporary_folder() / "arff.gz"
         md5 = _write_arff(arff, job.loader["name"], data)
-        answers[description_name] = _description(job, address, md5)
+        spare = f"mnistctl/{job.loader['name']}.arff"
+        url = _file_url(folder / spare)
+        contents[description_name] = _gzipped_json(_description(job, url, md5))
+        contents[spare] = packing.content(Entry.of(arff))  # a `file:` URL cannot say that it is gzipped
+        contents |= {name: Entry.of(arff).chunks() for name in [*_cache_names(folder, url), arff_names[1]]}
 
-    contents = {name: packing.gzipped([json.dumps(answer).encode()]) for name, answer in answers.items()}
-    contents |= {name: Entry.of(arff).chunks() for name in arff_names}
     files = [(name, content) for name, content in contents.items() if name not in kept]
     call = f"fetch_openml({job.loader['name']!r}, as_frame=False{job.home_argument('data_home')})"
-    return Plan(folder, files, f"from sklearn.datasets import fetch_openml; dataset = {call}", kept)
+    return Plan(folder, files, f"from sklearn.datasets import fetch_openml; dataset = {call}", kept, is_repair=is_ours)
+
+
+def _file_url(path: Path) -> str:
+    """Only what would break the URL is escaped, because scikit-learn also uses its text as a path."""
+    text = Path(os.path.abspath(path)).as_posix().removeprefix("/")
+    return "file:///" + re.sub(r"[%#?\x00-\x1f]", lambda match: quote(match[0]), text)
+
+
+def _cache_names(folder: Path, url: str) -> list[str]:
+    """Where scikit-learn caches a URL, if that is inside `folder`. If it is not, scikit-learn fills it on first use."""
+    folder = Path(os.path.abspath(folder))
+    path = folder / f"{urlsplit(url).path.lstrip('/')}.gz"
+    return [path.relative_to(folder).as_posix()] if path.is_relative_to(folder) else []
+
+
+def _gzipped_json(answer: Any) -> Iterable[Bytes]:
+    return packing.gzipped([json.dumps(answer).encode()])
 
 
 def _cached_json(path: Path) -> dict[str, Any]:
@@ -99,7 +126,7 @@ def _feature(index: int, column: str) -> dict[str, str]:
     }
 
 
-def _description(job: Job, address: str, md5: str) -> dict[str, Any]:
+def _description(job: Job, url: str, md5: str) -> dict[str, Any]:
     dataset = job.dataset
     description = {
         "id": str(job.loader["id"]),
@@ -108,9 +135,9 @@ def _description(job: Job, address: str, md5: str) -> dict[str, Any]:
         "status": "active",
         "format": "ARFF",
         "file_id": str(job.loader["file_id"]),
-        "url": f"https://openml.org/{address}",
+        "url": url,
         "default_target_attribute": _TARGET,
-        "description": f"{dataset.title}, by {dataset.credit}. Written by mnistctl: train, then test.",
+        "description": f"{dataset.title}, by {dataset.credit}. {_SIGNATURE}: train, then test.",
         "md5_checksum": md5,
     }
     return {"data_set_description": description}

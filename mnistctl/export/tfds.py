@@ -1,6 +1,6 @@
-"""TensorFlow Datasets: `tfds.load(<name>)`, which builds its records from what it takes for its own downloads.
+"""TensorFlow Datasets: `tfds.load(<name>)`, which builds its records from the files in its download folder.
 
-It names a download after its address, which a loader's `prefix` stands for, and its SHA-256.
+It names a download after its URL and its SHA-256. A loader's `prefix` is the part that comes from the URL.
 Its folder for manual downloads would not do: there, datasets that share file names break each other.
 """
 
@@ -19,7 +19,7 @@ def plan(job: Job) -> Plan:
     kept = []
     for name, file in downloads.items():
         info = f"{name}.INFO"
-        if (folder / info).is_file():  # TFDS adds to it what it learns
+        if (folder / info).is_file():  # TFDS adds its own notes to this file
             kept.append(info)
         else:
             files.append((info, [json.dumps({"original_fname": file.name}).encode()]))

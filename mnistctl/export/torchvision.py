@@ -2,7 +2,7 @@
 
 A loader's `layout` is one of these:
 
-- `raw`, the default: the IDX files, unpacked, in `ROOT/<name>/raw`.
+- `raw`, the default: the IDX files, uncompressed, in `ROOT/<name>/raw`.
 - `members`: the pinned members of the official archive, under their own paths in `ROOT`.
 - `official`: the official files, in `ROOT`.
 """
@@ -30,7 +30,7 @@ def plan(job: Job) -> Plan:
 
 
 def _members(job: Job) -> Iterator[tuple[str, Iterator[bytes]]]:
-    """The members in the archive's own order, so that it is inflated once."""
+    """The members in the archive's own order, so that it is decompressed only once."""
     for file, entry in job.stored().items():
         pinned = {member.name for member in file.members}
         with packing.unpacked(entry) as (stream, _), tarfile.open(fileobj=stream, mode="r|") as archive:

@@ -1,4 +1,4 @@
-"""Output that appears whole or not at all, and never takes the place of something else unasked.
+"""Output that appears whole or not at all, and replaces another file only with `force`.
 
 Everything is written to a staging folder, compared with what is there, and only then renamed.
 Every reason to refuse is found before the first file moves.
@@ -8,7 +8,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,9 +16,15 @@ from pathlib import Path
 from typing import IO, NoReturn
 
 from ..errors import LocalError, UsageError
-from . import mixture, staging
+from . import staging
 from .entry import Bytes, Entry
 from .staging import Move, Stage
+
+RECORD = ".mnistctl.json"
+
+# It is given the staged folder, the final folder, and whether an existing folder is about to change.
+# It writes RECORD in the staged folder, or raises an error to stop the output.
+Recorder = Callable[[Path, Path, bool], None]
 
 _STDOUT, _STDERR = 1, 2
 _DESCRIPTORS = {"-": _STDOUT, "/dev/stdout": _STDOUT, "/dev/stderr": _STDERR}
@@ -36,7 +42,7 @@ class Output:
     place: str  # as the user gave it
     force: bool = False  # a file with other content may be replaced
     sources: Collection[str] = ()  # the files being read, which not even `force` replaces
-    check_addition: mixture.AdditionCheck | None = None  # asked before a part joins an earlier run's
+    recorder: Recorder | None = None  # only a folder gets a record
 
     @property
     def is_stdout(self) -> bool:
@@ -44,26 +50,26 @@ class Output:
 
     @property
     def is_stream(self) -> bool:
-        """Standard output, a pipe or a device: written as it goes, since it cannot be renamed over."""
+        """Standard output, a pipe or a device: it is written directly, because a rename cannot replace it."""
         if self._descriptor is not None:
             return True
         return os.path.exists(self.place) and not os.path.isfile(self.place) and not os.path.isdir(self.place)
 
     @property
     def _descriptor(self) -> int | None:
-        """The open file that `place` stands for. Opening it afresh would undo the shell's `>>`."""
+        """The open file that `place` stands for. Opening it again would undo the shell's `>>`."""
         numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/([0-9]{1,9})", self.place)
         return int(numbered[1]) if numbered else _DESCRIPTORS.get(self.place)
 
     @contextmanager
     def stream(self, binary: bool = True) -> Iterator[IO[bytes]]:
-        """A stream to write the one file to. What is `binary` is refused by a terminal."""
+        """A stream to write the one file to. Binary output to a terminal is refused."""
         if not self.is_stream:
             with self.file() as path, open(path, "wb") as file:
                 yield file
             return
         descriptor = sys.stdout.fileno() if self.is_stdout else self._descriptor
-        raw = _Forwards(self.place, "w") if descriptor is None else _Forwards(descriptor, "w", closefd=False)
+        raw = _Unseekable(self.place, "w") if descriptor is None else _Unseekable(descriptor, "w", closefd=False)
         with io.BufferedWriter(raw) as stream:
             if binary and _is_terminal(stream.fileno()):
                 raise UsageError("binary output is not sent to a terminal", "pipe it, or give -o a file")
@@ -87,29 +93,48 @@ class Output:
             staged = stage.new / target.name
             yield staged
             moves = list(self._moves(staged, target))
-            if moves:
-                mixture.check_file(moves[0], self.check_addition)
-            self._commit(stage, moves)
+            self._check_force(moves)
+            stage.commit(moves)
 
     @contextmanager
-    def folder(self, one_dataset: bool = True) -> Iterator[Path]:
-        """A folder to write into, whose content then joins that of `place`.
-
-        Unless `one_dataset` is false, as for a framework's cache, the rule in `mixture` applies.
-        """
+    def folder(self) -> Iterator[Path]:
+        """A folder to write into. Its content is then added to the folder `place`."""
         if self.is_stream:
             raise UsageError("this output is a folder, so it cannot go to a pipe", "pipe -f npz or -f csv")
         target = Path(os.path.realpath(self.place))
         if target.exists() and not target.is_dir():
             raise LocalError(f"{self.place} is not a folder", "choose another name for -o")
         if target.exists():
-            staging.remove_abandoned(target.parent)  # where runs staged it until it was there
+            staging.remove_abandoned(target.parent)  # runs were staged there before the folder existed
         with self._stage(target) as stage:
             yield stage.new
-            moves = list(self._moves(stage.new, target))
-            if one_dataset:
-                mixture.check_folder(stage.new, target, moves, self.check_addition)
-            self._commit(stage, moves)
+            if not self._create(stage, target):
+                with staging.locked(target):
+                    self._add(stage, target)
+
+    def _create(self, stage: Stage, target: Path) -> bool:
+        """Make the folder, with one rename. False if it exists, which another run may have caused just now."""
+        if target.exists():
+            return False
+        if self.recorder:
+            self.recorder(stage.new, target, False)
+        try:
+            stage.commit([Move(stage.new, target)])
+        except OSError:
+            if not target.is_dir():
+                raise
+            return False
+        return True
+
+    def _add(self, stage: Stage, target: Path) -> None:
+        (stage.new / RECORD).unlink(missing_ok=True)  # `_create` may have left one
+        moves = list(self._moves(stage.new, target))
+        record = []
+        if self.recorder:
+            self.recorder(stage.new, target, bool(moves))
+            record = list(self._moves(stage.new / RECORD, target / RECORD))
+        self._check_force(moves)
+        stage.commit(moves + record)
 
     @contextmanager
     def _stage(self, folder: Path) -> Iterator[Stage]:
@@ -125,7 +150,7 @@ class Output:
             raise
 
     def _moves(self, staged: Path, final: Path) -> Iterator[Move]:
-        """The fewest renames that put `staged` at `final`. What is there already needs none."""
+        """The fewest renames that put `staged` at `final`. An identical file needs none."""
         if not os.path.lexists(final):
             yield Move(staged, final)
         elif staged.is_dir() != final.is_dir():
@@ -137,11 +162,10 @@ class Output:
             self._refuse_source(final, str(final))
             yield Move(staged, final)
 
-    def _commit(self, stage: Stage, moves: list[Move]) -> None:
+    def _check_force(self, moves: list[Move]) -> None:
         for move in moves:
             if not self.force and os.path.lexists(move.final):
                 raise LocalError(f"{move.final} exists, with other content", "add --force to replace it")
-        stage.commit(moves)
 
     def _refuse_source(self, file: Path | int, name: str) -> None:
         if os.path.isfile(file) and _identity(file) in self._source_files:
@@ -152,8 +176,8 @@ class Output:
         return {_identity(path) for path in self.sources if os.path.exists(path)}
 
 
-class _Forwards(io.FileIO):
-    """A stream that admits to no position. /dev/null and a file opened with `>>` would claim a false one."""
+class _Unseekable(io.FileIO):
+    """A stream that cannot seek. /dev/null and a file opened with `>>` would report a wrong position."""
 
     def seekable(self) -> bool:
         return False
@@ -172,7 +196,7 @@ def _is_terminal(descriptor: int) -> bool:
 
 
 def _identity(file: str | Path | int) -> tuple[int, int]:
-    """What stays the same under every name and link of a file."""
+    """A file's device and inode, which are the same for all its names and links."""
     status = os.stat(file)
     return status.st_dev, status.st_ino
 

@@ -1,7 +1,7 @@
 """Staging folders: where output is written before it is moved into place, all of it or none.
 
 A staging folder lies on the same disk as its target, so a move is a rename. Its run holds a lock
-for as long as it lives, which is how a later run tells the remains of `kill -9` from work in progress.
+while it lives. A later run uses that lock to tell work in progress from what `kill -9` left behind.
 """
 
 import os
@@ -24,6 +24,7 @@ STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP"
 
 _NAME = re.compile(r"\.mnistctl-[0-9a-f]{12}\.tmp")
 _LOCK = "lock"
+_FOLDER_LOCK = ".mnistctl.lock"
 # On a network disk, another machine's lock may not show here. No run takes this long.
 _SURELY_DEAD_SECONDS = 24 * 60 * 60
 # Nobody else may read what will replace a private file. On Windows, a mode would follow the files out.
@@ -50,7 +51,7 @@ class Stage:
         for move in moves:
             _prepare(move)
         if len(moves) == 1:
-            os.replace(*moves[0])  # one rename is whole by itself
+            os.replace(*moves[0])  # one rename is atomic
             return
         self._old.mkdir()
         with _signals_deferred(), ExitStack() as undo:
@@ -61,7 +62,7 @@ class Stage:
             undo.pop_all()
 
     def clear(self) -> None:
-        """Remove the bulk of the folder, and leave its lock."""
+        """Remove the folder's files, except its lock."""
         _remove_tree(self.new)
         _remove_tree(self._old)
 
@@ -128,6 +129,39 @@ def stage_in(parent: Path) -> Iterator[Stage]:
         _remove_tree(folder)
 
 
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Wait until no other run is adding files to `folder`, and keep other runs waiting until the block ends."""
+    path = folder / _FOLDER_LOCK
+    while (descriptor := _open_locked(path)) is None:
+        time.sleep(0.02)
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            path.unlink()
+        os.close(descriptor)
+
+
+def _open_locked(path: Path) -> int | None:
+    """Create and lock a lock file. None if it has to be tried again. The system frees the lock of a run that dies."""
+    if sys.platform == "win32":  # the file is deleted when it is closed, so that its existence is the lock
+        try:
+            return os.open(path, os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
+        except (FileExistsError, PermissionError):  # the second, while it is being deleted
+            return None
+    import fcntl
+
+    descriptor = os.open(path, os.O_CREAT | os.O_RDWR | os.O_NOFOLLOW, 0o666)
+    with suppress(OSError):  # some network disks have no locks
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    with suppress(OSError):
+        if os.path.samestat(os.fstat(descriptor), path.stat()):
+            return descriptor
+    os.close(descriptor)  # the run before us has deleted this file
+    return None
+
+
 def is_staged(path: str) -> bool:
     """Whether `path` is a staging folder or lies in one, and so would mean nothing to a user."""
     return bool(_NAME.search(path))
@@ -146,7 +180,7 @@ def _remove_if_abandoned(folder: Path) -> None:
         return
     abandoned = time.time() - folder.stat().st_mtime > _SURELY_DEAD_SECONDS
     with suppress(FileNotFoundError), open(folder / _LOCK, "r+b") as lock:
-        # The signature is read first: its writer took the lock before it signed.
+        # The machine's name is read first, because a run writes it only after it has the lock.
         ran_here = lock.read() == _this_machine()
         abandoned = (abandoned or ran_here) and _take_lock(lock)
     if abandoned:

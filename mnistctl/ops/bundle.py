@@ -24,46 +24,48 @@ class _Member(NamedTuple):
 
 def bundle(
     datasets: Sequence[Dataset], splits: Collection[str], options: FetchOptions, output: Output, events: Events
-) -> None:
-    """Write these splits of the datasets, or all, to `output`. What is not stored is fetched first."""
+) -> dict[str, str]:
+    """Write these splits of the datasets, or all, to `output`, and return each member's SHA-256.
+
+    Files that are not stored are fetched first.
+    """
     datasets = distinct(datasets)
     files = [file for dataset in datasets for file in dataset.select(splits)]
-    copies = _good_copies(options.root, files)
-    if missing := [file for file in files if file not in copies]:
-        fetch_files(missing, datasets, options, events)
-        copies |= _good_copies(options.root, missing)
+    copies = _good_copies(options.root, datasets, splits)
+    if len(copies) < len(files):
+        fetch_files(files, datasets, options, events)
+        copies = _good_copies(options.root, datasets, splits)
 
-    members = {f"{dataset.name}/LICENSE.txt": _notice(dataset) for dataset in datasets}
+    members = {f"{dataset.folder}/LICENSE.txt": _notice(dataset) for dataset in datasets}
     members.update(_member(file, copies[file]) for file in files)
-    members = dict(sorted(members.items()))
-    sums = checksums.render({name: member.sha256 for name, member in members.items()})
-    contents = {"checksums.sha256": _in_memory(sums)} | {name: member.content for name, member in members.items()}
+    sums = {name: members[name].sha256 for name in sorted(members)}
+    contents = {"checksums.sha256": _in_memory(checksums.render(sums))} | {name: members[name].content for name in sums}
 
     sources = [str(copy.path) for copy in copies.values()]
     if os.path.isfile(output.place):
         sources += _local_sources(datasets, files, options)
     with replace(output, sources=sources).stream() as stream:
         _write_tar(contents, stream)
+    return sums
 
 
-def _good_copies(root: Path, files: Sequence[File]) -> dict[File, store.Copy]:
-    """A good copy of each file that has one, packed if there is a choice."""
+def _good_copies(root: Path, datasets: Sequence[Dataset], splits: Collection[str]) -> dict[File, store.Copy]:
+    """A good copy of each file that has one, compressed if there is a choice."""
     found = {}
-    for file in files:
-        for copy in store.copies(root, file):
-            if copy.state is store.State.GOOD:
-                found[file] = copy
-                break
+    for dataset in datasets:
+        files = dataset.select(splits)
+        unversioned = store.unversioned_copies(root, dataset, files)
+        found |= unversioned or {file: copy for file in files if (copy := store.good_copy(root, file))}
     return found
 
 
 def _member(file: File, copy: store.Copy) -> tuple[str, _Member]:
-    """A stored copy under its name in the bundle. One that is not the pinned bytes goes in unpacked."""
+    """A stored copy under its name in the bundle. A copy that was compressed differently goes in uncompressed."""
     entry = Entry.of(copy.path)
     if copy.sha256 == file.sha256:
         return file.path, _Member(entry, file.sha256)
     assert file.unpacked_sha256, "only that hash can have shown the copy to be good"
-    return f"{file.dataset}/{file.unpacked_name}", _Member(packing.seekable(entry), file.unpacked_sha256)
+    return f"{file.folder}/{file.unpacked_name}", _Member(packing.seekable(entry), file.unpacked_sha256)
 
 
 def _notice(dataset: Dataset) -> _Member:
@@ -82,6 +84,7 @@ def _local_sources(datasets: Sequence[Dataset], files: Sequence[File], options: 
     from ..download.local import LocalMirror
 
     yield from options.mirrors
+    yield from (str(path) for dataset in datasets for path in dataset.originals().values())
     yield from (str(path) for path in (options.mirrors_file, *(dataset.origin for dataset in datasets)) if path)
     for mirror in options.mirrors_for(datasets):
         for address in set(mirror.addresses.values()):
@@ -98,9 +101,9 @@ def _write_tar(contents: Mapping[str, Entry], stream: IO[bytes]) -> None:
     """tarfile makes the headers. Its own writer for pipes would copy the data 10 kB at a time."""
     written = 0
     for name, entry in contents.items():
-        info = tarfile.TarInfo(name)  # owned by nobody in particular, and dated 1970
+        info = tarfile.TarInfo(name)  # with no owner, and dated 1970
         info.size = entry.size
-        # PAX is plain ustar, but for names that are long or not ASCII.
+        # PAX is plain ustar, except for names that are long or not ASCII.
         written += stream.write(info.tobuf(tarfile.PAX_FORMAT, "utf-8"))
         for piece in entry.chunks():
             written += stream.write(piece)

@@ -1,4 +1,4 @@
-"""Source, preparation and writer, joined."""
+"""Converting: open a source, prepare it, and write it in a format."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -60,12 +60,13 @@ def convert(
     holds_one_split = FORMATS[writing.format].file_per_split and formats.is_one_file(writing)
     holds_one_array = recipe.only is not None and writing.output.is_stream
     if recipe.val and "train" in splits and not (holds_one_split or holds_one_array):
-        splits = {*splits, "val"}  # what leaves train has to go somewhere
+        splits = {*splits, "val"}  # the items that leave train are written too
 
     opened = open_for(sources, splits, fetching, reading, recipe)
     # These import NumPy, so they come after the source, which is inflating meanwhile.
     from ..prepare.pipeline import prepare
-    from . import addition
+    from .record.describe import Run
+    from .record.update import update
 
     prepared = prepare(opened, recipe, splits, reading.events)
     data = prepared.data
@@ -73,7 +74,10 @@ def convert(
         _check_pictures(data, writing.format)
     if writing.format == "csv":
         _note_lost_shapes(data, reading.events)
-    output = replace(writing.output, sources=data.paths, check_addition=partial(addition.check, fetching))
+    output = replace(writing.output, sources=data.paths)
+    if FORMATS[writing.format].file_per_split and not formats.is_one_file(writing):
+        run = Run(sources, opened, prepared, reading, recipe)
+        data, output = run.data, replace(output, recorder=partial(update, run, output.force, reading.events))
     formats.module(writing.format).write(_with_progress(data, reading.events), writing._replace(output=output))
     return prepared
 
@@ -93,20 +97,20 @@ def _conflict(name: str, recipe: Recipe) -> str | None:
 
 def _conflict_with_pictures(recipe: Recipe) -> str | None:
     if recipe.one_hot or recipe.label_dtype not in (None, "int64"):
-        return "holds one class an image, so --one-hot and --label-dtype do not apply"
+        return "holds one class for each image, so --one-hot and --label-dtype do not apply"
     if recipe.scale in ("unit", "standard") or recipe.dtype not in (None, "uint8"):
-        return "holds 8-bit pictures, so --scale and --dtype do not apply"
+        return "holds 8-bit image files, so --scale and --dtype do not apply"
     if recipe.shape:
-        return "holds pictures, so --shape does not apply"
+        return "holds image files, so --shape does not apply"
     if recipe.only == "labels":
-        return "holds pictures, so --only labels does not apply"
+        return "holds image files, so --only labels does not apply"
     return None
 
 
 def _check_pictures(data: Data, name: str) -> None:
-    """Refuse data that a format of pictures could not hold."""
+    """Refuse data that a format of image files could not hold."""
     for split in data.splits:
-        problem = f"{name} holds pictures with a class each, but the {split.name} split has"
+        problem = f"{name} holds image files with a class each, but the {split.name} split has"
         if not split.images:
             raise UsageError(f"{problem} no images")
         if split.labels is not None and split.labels.ndim > 1:
@@ -114,11 +118,13 @@ def _check_pictures(data: Data, name: str) -> None:
 
 
 def _note_lost_shapes(data: Data, events: Events) -> None:
-    """Say how to read images back from CSV. Only square, grey ones are recognised by their length."""
+    """Say how to read images back from CSV. Only square, grey images are recognised by their number of pixels."""
     for item in {split.images.item for split in data.splits if split.images}:
         is_square = len(item) == 2 and item[0] == item[1]
         if len(item) > 1 and not is_square:
-            events.note(f"CSV keeps no shape: read it back with --image-shape {'x'.join(map(str, item))}")
+            events.note(
+                f"CSV does not store the images' shape: read it back with --image-shape {'x'.join(map(str, item))}"
+            )
 
 
 def _with_progress(data: Data, events: Events) -> Data:

@@ -1,18 +1,19 @@
-"""Making sure that files are in the root: deciding what is needed, then asking the mirrors."""
+"""Fetching files into the root: find out which are missing, then ask the mirrors."""
 
 from __future__ import annotations
 
 import io
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from .. import catalog, store
 from ..catalog import Dataset, File
 from ..download import RETRIES, TIMEOUT, Destination, Outcome
-from ..errors import LocalError, UsageError
+from ..errors import FetchError, LocalError, UsageError
 from ..events import Events
 from ..files.entry import Entry
 from ..store import State
@@ -75,17 +76,28 @@ def _split_list(text: str) -> list[str]:
     return [value for value in re.split(separator, text) if value]
 
 
+class Stored(NamedTuple):
+    """Where a dataset's files are in the root."""
+
+    folder: Path
+    paths: dict[File, Path]
+
+    @classmethod
+    def of(cls, root: Path, files: Sequence[File], outcome: Outcome) -> Stored:
+        """From the outcome of fetching these files of one dataset."""
+        paths = {file: outcome.stored[file] for file in files}
+        return cls(root / paths[files[0]].relative_to(root).parts[0], paths)
+
+
 def distinct(datasets: Iterable[Dataset]) -> list[Dataset]:
-    """Each dataset once. Two different ones cannot share a name, because they would share a folder."""
-    by_name: dict[str, Dataset] = {}
-    for dataset in datasets:
-        first = by_name.setdefault(dataset.name.casefold(), dataset)
-        if first.files != dataset.files:
-            raise UsageError(
-                f"{first.argument} and {dataset.argument} are both called {dataset.name}",
-                'give one another name, with name = "..."',
-            )
-    return list(by_name.values())
+    """Each version of each dataset, once."""
+    return list({dataset.folder: dataset for dataset in datasets}.values())
+
+
+def report_names(datasets: Sequence[Dataset]) -> list[str]:
+    """What a report calls each dataset: its name, or its folder's name if two share a name."""
+    names = [dataset.name for dataset in datasets]
+    return [dataset.name if names.count(dataset.name) == 1 else dataset.folder for dataset in datasets]
 
 
 def fetch(files: Sequence[File], options: FetchOptions, events: Events, force: bool = False) -> Outcome:
@@ -96,9 +108,10 @@ def fetch(files: Sequence[File], options: FetchOptions, events: Events, force: b
 
 def fetch_dataset(
     dataset: Dataset, splits: Collection[str], options: FetchOptions, events: Events, force: bool = False
-) -> Outcome:
+) -> Stored:
     """Store the files that these splits need, or all. A dataset file's own folder and mirrors are asked too."""
-    return fetch_files(dataset.select(splits), [dataset], options, events, force)
+    files = dataset.select(splits)
+    return Stored.of(options.root, files, fetch_files(files, [dataset], options, events, force))
 
 
 def fetch_files(
@@ -106,38 +119,78 @@ def fetch_files(
 ) -> Outcome:
     """Store these files of these datasets. If they are there already, this takes no network, no lock and no write.
 
-    `force` lets a sound IDX file with other content be replaced.
+    `force` allows replacing a valid IDX file that has other content.
     """
-    destination = Destination(options.root, events, force)
+    root = options.root
+    destination = Destination(root, events, force)
     outcome = destination.outcome
-    files = list(dict.fromkeys(files))
-    missing = _note_stored(files, destination)
+    for dataset in datasets:
+        copies = store.unversioned_copies(root, dataset, _files_of([dataset], files))
+        outcome.stored |= {file: copy.path for file, copy in copies.items()}
+    missing = _note_stored(_missing(dict.fromkeys(files), outcome), destination)
     if not missing:
         return outcome
 
     _check_names(missing)
-    store.check_inside(options.root, missing)
-    locked = {file.dataset for file in missing}
-    with store.locked(options.root, locked, events):
+    store.check_inside(root, missing)
+    locked = {file.folder for file in missing}
+    with store.locked(root, locked, events):
         missing = _note_stored(missing, destination)  # whoever held the lock may have fetched them
-        if missing:
-            names = {file.dataset for file in missing}
-            _ask_mirrors(missing, [dataset for dataset in datasets if dataset.name in names], options, destination)
-        fetched = [file for file in missing if file in outcome.stored]
+        for dataset in datasets:
+            _copy_from_other_versions(dataset, _files_of([dataset], missing), destination)
+        for group in _with_distinct_names(datasets):
+            _ask_mirrors(_missing(_files_of(group, missing), outcome), group, options, destination)
+        failed = _missing(missing, outcome)
         # Not only what was fetched now: a killed run may have stored a file and left its part.
-        stored = [file for file in outcome.stored if file.dataset in locked]
-        store.sweep(options.root, stored, finished=len(fetched) == len(missing))
+        store.sweep(root, [file for file in outcome.stored if file.folder in locked], finished=not failed)
 
     from . import fetch_report
 
-    if failed := [file for file in missing if file not in outcome.stored]:
-        raise fetch_report.failure(failed, datasets, outcome, options.root, options.offline)
+    if failed:
+        error = fetch_report.failure(failed, datasets, outcome, root, options.offline)
+        raise _with_advice_to_pin(error, datasets, failed)
     fetch_report.note_success(outcome, events)
     return outcome
 
 
+def _files_of(datasets: Sequence[Dataset], files: Iterable[File]) -> list[File]:
+    folders = {dataset.folder for dataset in datasets}
+    return [file for file in files if file.folder in folders]
+
+
+def _missing(files: Iterable[File], outcome: Outcome) -> list[File]:
+    return [file for file in files if file not in outcome.stored]
+
+
+def _with_distinct_names(datasets: Sequence[Dataset]) -> Iterator[list[Dataset]]:
+    """The datasets in groups in which no name repeats. A mirror has one address for each name."""
+    while datasets:
+        group = list({dataset.name: dataset for dataset in datasets}.values())
+        yield group
+        datasets = [dataset for dataset in datasets if dataset not in group]
+
+
+def _with_advice_to_pin(error: FetchError, datasets: Sequence[Dataset], failed: Sequence[File]) -> FetchError:
+    """If some of the data lies beside a dataset file, the missing files were probably changed or moved there."""
+    for dataset in datasets:
+        if _files_of([dataset], failed) and any(map(os.path.isfile, dataset.originals().values())):
+            hint = f"{error.hint}; if you changed the data on purpose, run: {dataset.pin_command}"
+            return FetchError(error.message, hint)
+    return error
+
+
+def _copy_from_other_versions(dataset: Dataset, files: Sequence[File], destination: Destination) -> None:
+    """Store the files that another stored version has too, so that only the changed ones are downloaded."""
+    outcome = destination.outcome
+    for folder in store.other_versions(destination.root, dataset):
+        for file, entry in store.same_content(folder, _missing(files, outcome)).items():
+            with suppress(FileNotFoundError):  # another process has just removed that version
+                if not destination.adopt(file, entry):
+                    outcome.suppliers[file] = {str(folder): entry.size}
+
+
 def _note_stored(files: Sequence[File], destination: Destination) -> list[File]:
-    """Note the files that have a good copy in the outcome, and return the others."""
+    """Record each file that has a good copy in the outcome, and return the others."""
     root, events = destination.root, destination.events
     missing = []
     for file in files:
@@ -148,23 +201,26 @@ def _note_stored(files: Sequence[File], destination: Destination) -> list[File]:
             if not destination.force:
                 _refuse_foreign(copies, file)
             continue
-        destination.outcome.stored[file] = good[-1]  # unpacked if there is a choice, which is quicker to read
+        destination.outcome.stored[file] = good[-1]  # uncompressed if there is a choice, which is quicker to read
         for copy in copies:
             if copy.state not in (State.WRONG, State.FOREIGN):
                 continue
             if destination.force:
                 store.make_room(root, file, good[0], events, force=True)
             else:
-                events.warn(f"{copy.path} is not {file}; it is kept, and not used (fetch --force clears it away)")
+                events.warn(
+                    f"{copy.path} does not match the checksum of {file}; "
+                    "it is kept but not used, and fetch --force clears it away"
+                )
     return missing
 
 
 def _refuse_foreign(copies: Sequence[store.Copy], file: File) -> None:
-    """Someone's programs may be reading that dataset, and would go on with ours without noticing."""
+    """Other programs may be reading that file. They would not notice that it had become another dataset."""
     for copy in copies:
         if copy.state is State.FOREIGN:
             raise LocalError(
-                f"{copy.path} is well formed, but is not {file}",
+                f"{copy.path} is a valid IDX file, but it does not match the checksum of {file}",
                 "move it away, or replace it with: mnistctl fetch --force",
             )
 
@@ -181,7 +237,9 @@ def _ask_mirrors(
     """Try folders and archives, then URLs. The package is last, so that a mirror listed for the sample is used."""
     from ..catalog.mirrors import PACKAGE, is_remote
 
-    mirrors = options.mirrors_for(datasets)
+    if not files:
+        return
+    mirrors = options.mirrors_for([dataset for dataset in datasets if _files_of([dataset], files)])
     _create_empty_files(files, destination)
     for mirror in mirrors:
         if mirror != PACKAGE:
@@ -218,6 +276,6 @@ def _copy_from(mirror: Mirror, files: Sequence[File], destination: Destination) 
             continue
         from ..download.local import LocalMirror
 
-        missing = [file for file in files if file not in destination.outcome.stored]
+        missing = _missing(files, destination.outcome)
         wanted = [file for file in missing if mirror.addresses.get(file.dataset) == address]
         LocalMirror(mirror, address).fetch(wanted, destination)

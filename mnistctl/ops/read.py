@@ -1,4 +1,4 @@
-"""From the user's words for a source to its data."""
+"""Opening what the user named: a built-in dataset, a dataset file, or any other source."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def dataset_of(sources: Sequence[str]) -> Dataset | None:
-    """The dataset that is meant, if one is. A built-in dataset's bare name never means a folder."""
+    """The dataset that the sources name, if they name one. A built-in dataset's bare name never means a folder."""
     words = list(filter(catalog.is_dataset, sources or [catalog.DEFAULT]))
     if words and len(sources) > 1:
         raise UsageError(
@@ -28,25 +28,27 @@ def dataset_of(sources: Sequence[str]) -> Dataset | None:
     return catalog.get(words[0]) if words else None
 
 
-def no_such_split(name: str, wanted: Collection[str], there: Collection[str]) -> UsageError:
+class NoSuchSplit(UsageError):
+    """The source does not have a split that was asked for."""
+
+
+def no_such_split(name: str, wanted: Collection[str], there: Collection[str]) -> NoSuchSplit:
     hint = f"it has: {', '.join(there)}"
     if "val" in wanted:
         hint += "; --val N makes one"
-    return UsageError(f"{name} has no {' or '.join(wanted)} split", hint)
+    return NoSuchSplit(f"{name} has no {' or '.join(wanted)} split", hint)
 
 
-def _in_place(dataset: Dataset, files: Sequence[File]) -> dict[File, Path] | None:
+def _in_place(dataset: Dataset) -> dict[File, Path] | None:
     """A dataset file's pinned files, checked, if they all lie beside it."""
-    if not dataset.origin:
-        return None
-    paths = {file: dataset.origin.parent / file.name for file in files}
+    paths = dataset.originals()
     if not all(path.is_file() for path in paths.values()):
         return None
     for file, path in paths.items():
         if Entry.of(path).sha256() != file.sha256:
             raise DataError(
-                f"{path}: its SHA-256 is not the one that {dataset.origin} pins",
-                "restore the file; or, if it was changed on purpose, pin it again with mnistctl inspect",
+                f"{path}: does not match the checksum in {dataset.origin}",
+                f"restore the file; or, if you changed it on purpose, run: {dataset.pin_command}",
                 Kind.WRONG_CONTENT,
             )
     return paths
@@ -60,15 +62,12 @@ def layout_of_dataset(
 
     if not dataset.listed:
         raise UsageError(f"{dataset.name} is only for export; read {catalog.DEFAULT} instead")
-    # A dataset file may leave its classes and its scale to be found from the data, and so from all of it.
+    # A dataset file's classes and pixel range may have to be found from the data, so all its splits are opened.
     splits = [split for split in dataset.splits if not wanted or split in wanted or dataset.origin]
-    files = dataset.select(splits) if dataset.files else []
-    paths = _in_place(dataset, files)
-    if dataset.origin and paths is not None:
+    if dataset.origin and (paths := _in_place(dataset)) is not None:
         return str(dataset.origin), declared.layout_of(dataset, splits, dataset.origin.parent, paths, options)
-    stored = fetch_dataset(dataset, splits, fetching, options.events).stored
-    folder = fetching.root / dataset.name
-    return str(folder), declared.layout_of(dataset, splits, folder, stored, options)
+    folder, paths = fetch_dataset(dataset, splits, fetching, options.events)
+    return str(folder), declared.layout_of(dataset, splits, folder, paths, options)
 
 
 def open_dataset(
@@ -78,7 +77,8 @@ def open_dataset(
     if not dataset.origin:
         return data
     _check_declarations(dataset, data)
-    return replace(data, paths=data.paths | {str(dataset.origin)})
+    # No output may replace an original, even when a copy in the root is what was read.
+    return replace(data, paths=data.paths | set(map(str, [dataset.origin, *dataset.originals().values()])))
 
 
 def read(
@@ -106,8 +106,8 @@ def read(
 
 
 def _check_declarations(dataset: Dataset, data: Data) -> None:
-    """Hold the data to the counts and the classes that its dataset file gives."""
-    hint = f"check the data, or correct {dataset.origin}"
+    """Check the data against the counts and the classes in its dataset file."""
+    hint = f"if the data has changed on purpose, run: {dataset.pin_command}"
     for split in data.splits:
         if split.count != dataset.counts.get(split.name, split.count):
             message = f"{dataset.origin}: {split.name} has {split.count:,} items, not {dataset.counts[split.name]:,}"
@@ -115,4 +115,4 @@ def _check_declarations(dataset: Dataset, data: Data) -> None:
         present = set() if split.labels is None or split.labels.ndim > 1 else set(split.labels.tolist())
         if dataset.classes and (unknown := present - dataset.classes.keys()):
             message = f"{dataset.origin}: {split.name} has the label {min(unknown)}, which `classes` does not name"
-            raise DataError(message, f"{hint}; `offset` or `first_label` moves the labels or the names", Kind.MISMATCH)
+            raise DataError(message, f"`offset` or `first_label` shifts the labels or the names; {hint}", Kind.MISMATCH)

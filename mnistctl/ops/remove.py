@@ -1,8 +1,9 @@
-"""The space that a dataset takes in the root, and giving it back."""
+"""Measuring the space that a dataset takes in the root, and freeing it."""
 
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,29 +11,50 @@ from .. import store
 from ..catalog import Dataset
 from ..errors import UsageError
 from ..events import Events
-from .fetch import distinct
+from ..files.entry import Entry
+from .fetch import distinct, report_names
 
 
 class Removal(NamedTuple):
     removed: list[Path]
     freed: int  # bytes
-    kept: list[Path]  # under the dataset's names, but not provably its own
+    kept: list[Path]  # files that have a pinned name, but may not be fetched copies
+    other_versions: list[Path]
 
 
-def disk_use(root: Path, dataset: Dataset) -> int:
-    """The bytes under the dataset's names in the root, unfinished downloads included. Nothing is hashed."""
-    named = [root / dataset.name / name for file in dataset.files for name in file.names]
-    paths = [*named, *store.leftovers(root, dataset.files)]
-    return sum(path.stat().st_size for path in paths if path.is_file())
+class DiskUse(NamedTuple):
+    """What a root holds of a dataset. It is judged by names and sizes: nothing is hashed."""
+
+    files: int  # how many of its pinned files are there
+    size: int  # bytes, with unfinished downloads
+    versions: int  # how many folders the root has for its name
+
+
+def disk_use(root: Path, dataset: Dataset) -> DiskUse:
+    others = store.other_versions(root, dataset)
+    folder = root / dataset.folder
+    if not folder.is_dir() and root / dataset.name in others and _has_pinned_sizes(root / dataset.name, dataset):
+        folder = others.pop()
+    copies = [[folder / name for name in file.names if (folder / name).is_file()] for file in dataset.files]
+    paths = [*chain(*copies), *filter(Path.is_file, store.leftovers(root, dataset.files))]
+    return DiskUse(sum(map(bool, copies)), sum(path.stat().st_size for path in paths), len(others) + bool(paths))
+
+
+def _has_pinned_sizes(folder: Path, dataset: Dataset) -> bool:
+    return all(Entry.of(folder / file.name).size == file.size for file in dataset.files)
 
 
 def remove(datasets: Sequence[Dataset], root: Path, events: Events) -> dict[str, Removal]:
-    """Delete each dataset's own files from the root. A file is its own by its hash, and never by its name alone."""
+    """Delete one version of each dataset from the root. A file is deleted for its hash, never for its name alone."""
     datasets = distinct(datasets)
-    for dataset in datasets:  # every objection comes before anything is deleted
+    for dataset in datasets:  # all checks come before anything is deleted
         store.check_inside(root, dataset.select())
-        _refuse_originals(dataset, root / dataset.name)
-    return {dataset.name: _remove_one(dataset, root, events) for dataset in datasets}
+        _refuse_originals(dataset, root / dataset.folder)
+    deletions = [_delete_version(dataset, root, events) for dataset in datasets]
+    return {
+        name: Removal(*deletion, store.other_versions(root, dataset))
+        for name, dataset, deletion in zip(report_names(datasets), datasets, deletions, strict=True)
+    }
 
 
 def _refuse_originals(dataset: Dataset, folder: Path) -> None:
@@ -43,11 +65,12 @@ def _refuse_originals(dataset: Dataset, folder: Path) -> None:
         )
 
 
-def _remove_one(dataset: Dataset, root: Path, events: Events) -> Removal:
-    folder = root / dataset.name
+def _delete_version(dataset: Dataset, root: Path, events: Events) -> tuple[list[Path], int, list[Path]]:
+    """Returns the files that were deleted, the bytes that this freed, and the files that were kept."""
+    folder = root / dataset.folder
     if not folder.is_dir():
-        return Removal([], 0, [])
-    with store.locked(root, [dataset.name], events):
+        return [], 0, []
+    with store.locked(root, [dataset.folder], events):
         own = [path for path in store.leftovers(root, dataset.files) if store.is_copy(path)]
         kept = []
         for file in dataset.files:
@@ -60,7 +83,7 @@ def _remove_one(dataset: Dataset, root: Path, events: Events) -> Removal:
                     events.warn(f"{copy.path} may not be a copy that was fetched, so it is kept")
         freed = sum(map(_delete, own))
         _remove_empty_folders(dataset, folder)
-    return Removal(own, freed, kept)
+    return own, freed, kept
 
 
 def _is_an_original(path: Path, dataset: Dataset, folder: Path) -> bool:
@@ -71,7 +94,7 @@ def _is_an_original(path: Path, dataset: Dataset, folder: Path) -> bool:
 
 
 def _delete(path: Path) -> int:
-    """Returns the bytes that this frees, which are none if the data has another name too."""
+    """Delete a file, and return the bytes that this frees. Deleting a link frees none."""
     status = path.lstat()
     is_link = path.is_symlink() or status.st_nlink > 1
     path.unlink()
