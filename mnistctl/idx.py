@@ -1,8 +1,8 @@
 """The IDX format: the only code that knows its bytes.
 
-A file is two zero bytes, a type code, a rank, one big-endian uint32 a dimension, then the values,
-big-endian and in C order. Exactly that many values must follow. Nothing is allocated on the
-header's word: data is read a bounded block at a time. Headers need no NumPy.
+A file is two zero bytes, a type code, a rank, one big-endian uint32 for each dimension, then the values,
+big-endian and in C order. Exactly that many values must follow. The header is not trusted
+for allocating memory: data is read one bounded block at a time. Headers need no NumPy.
 """
 
 from __future__ import annotations
@@ -40,7 +40,7 @@ class Body(NamedTuple):
         return self.shape[0] * self.item_bytes
 
     def read(self, stream: IO[bytes], name: str) -> Iterator[bytes]:
-        """The values in pieces of whole items. Short or surplus data is an error."""
+        """The values in pieces of whole items. Missing or extra data is an error."""
         step = rows_per_block(self.item_bytes) * self.item_bytes
         found = 0
         while wanted := min(step, self.size - found):
@@ -49,21 +49,21 @@ class Body(NamedTuple):
             if len(piece) < wanted:
                 break
             yield piece
-        # Count a surplus far enough to explain it, but do not follow an endless one.
+        # Count enough extra bytes to explain them, but stop if they never end.
         while found <= 9 * self.size and (piece := stream.read(BLOCK_BYTES)):
             found += len(piece)
         self.check(found, name)
 
     def check(self, found: int, name: str) -> None:
-        """Explain why `found` bytes are not what was declared, unless they are."""
+        """Raise an error that explains the difference, if `found` bytes are not what the header declares."""
         if found == self.size:
             return
-        pictures = len(self.shape) > 2
+        are_images = len(self.shape) > 2
         if found < self.size:
-            whole = f"{found // self.item_bytes:,} of {self.shape[0]:,} {'images' if pictures else 'items'}"
-            raise DataError(f"{name}: cut short: {whole} are whole", AGAIN, Kind.CUT_SHORT)
+            count = f"{found // self.item_bytes:,} of {self.shape[0]:,} {'images' if are_images else 'items'}"
+            raise DataError(f"{name}: truncated: only {count} are complete", AGAIN, Kind.CUT_SHORT)
         if found <= 8 * self.size and found % self.size == 0:
-            cause = "are channels missing from the header" if pictures else "is the header's type wrong"
+            cause = "are channels missing from the header" if are_images else "is the header's type wrong"
             raise DataError(
                 f"{name}: holds exactly {found // self.size} times the declared data: {cause}?",
                 "write it again with its true shape and type, as mnistctl.write_idx does",
@@ -71,7 +71,7 @@ class Body(NamedTuple):
         surplus = f"{found - self.size:,} byte(s)" if found <= 9 * self.size else "far"
         raise DataError(
             f"{name}: holds {surplus} more than its header declares",
-            f"{AGAIN}, as binary: a transfer in text mode changes line endings, and a bad resume appends",
+            f"{AGAIN}, as binary: a transfer in text mode changes line endings, and a faulty resume adds bytes",
         )
 
 
@@ -108,7 +108,7 @@ def read_header(stream: IO[bytes], name: str) -> Header:
         raise DataError(f"{name}: written little-endian, but IDX is big-endian", _SWAP)
     sizes = stream.read(4 * magic[3])
     if len(sizes) < 4 * magic[3]:
-        raise DataError(f"{name}: cut short inside its header", AGAIN, Kind.CUT_SHORT)
+        raise DataError(f"{name}: truncated inside its header", AGAIN, Kind.CUT_SHORT)
     header = Header(TYPES[magic[2]], struct.unpack(f">{magic[3]}I", sizes))
     swapped = struct.unpack(f"<{magic[3]}I", sizes)
     if swapped and max(header.shape) > limits.ITEMS and max(swapped) < 1 << 20:

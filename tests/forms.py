@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import struct
 
 import h5py
 import numpy as np
@@ -44,16 +45,31 @@ def hdf5(arrays, attrs=(), **options):
     return stream.getvalue()
 
 
-def mat(**variables):
-    scipy.io.savemat(stream := io.BytesIO(), variables)
+def mat(compress=False, **variables):
+    scipy.io.savemat(stream := io.BytesIO(), variables, do_compression=compress)
     return stream.getvalue()
+
+
+def _store_7_3(file, key, value):
+    value = np.asarray(value)
+    is_text = value.dtype.kind == "U"
+    if is_text:
+        rows = np.atleast_1d(value).tolist()
+        value = np.array([list(map(ord, row.ljust(max(map(len, rows))))) for row in rows], "uint16")
+    elif value.dtype.hasobject:
+        references = [_store_7_3(file, f"#refs#/{key}{index}", cell).ref for index, cell in enumerate(value.flat)]
+        value = np.array(references, h5py.ref_dtype).reshape(value.shape)
+    file[key] = np.atleast_2d(value).T
+    if is_text:
+        file[key].attrs["MATLAB_class"] = np.bytes_("char")
+    return file[key]
 
 
 def mat_7_3(**variables):
     """HDF5 after a header of 512 bytes, with each array's axes reversed."""
     with h5py.File(stream := io.BytesIO(), "w", userblock_size=512) as file:
         for key, value in variables.items():
-            file[key] = np.atleast_2d(value).T
+            _store_7_3(file, key, value)
     return b"MATLAB 7.3 MAT-file".ljust(512) + stream.getvalue()[512:]
 
 
@@ -62,8 +78,8 @@ def parquet(columns, **options):
     return stream.getvalue()
 
 
-def picture(array, kind="PNG"):
-    Image.fromarray(array).save(stream := io.BytesIO(), kind)
+def picture(array, kind="PNG", **options):
+    Image.fromarray(array).save(stream := io.BytesIO(), kind, **options)
     return stream.getvalue()
 
 
@@ -98,3 +114,24 @@ def python_2_array(array):
     dtype = b"cnumpy\ndtype\nU\2u1K\0K\1\x87R(K\3U\1|NNNJ\xff\xff\xff\xffJ\xff\xff\xff\xffK\0tb"
     start = b"cnumpy.core.multiarray\n_reconstruct\ncnumpy\nndarray\nK\0\x85U\1b\x87R(K\1"
     return start + shape + dtype + b"\x89T" + len(data).to_bytes(4, "little") + data + b"tb"
+
+
+def cells(values, shape=None):
+    """A MATLAB cell array, filled down each column."""
+    array = np.empty(len(values), object)
+    for index, value in enumerate(values):
+        array[index] = value
+    return array.reshape(shape or (len(values), 1), order="F")
+
+
+def mat_object(name):
+    """A variable to append to a MATLAB file: a string object, which only MATLAB can decode."""
+
+    def element(kind, data):
+        return struct.pack("<2I", kind, len(data)) + data + bytes(-len(data) % 8)
+
+    def flags(array_class):
+        return element(6, struct.pack("<2I", array_class, 0))
+
+    ids = element(14, flags(13) + element(5, struct.pack("<2i", 6, 1)) + element(1, b"") + element(6, bytes(24)))
+    return element(14, flags(17) + b"".join(element(1, text) for text in (name.encode(), b"MCOS", b"string")) + ids)

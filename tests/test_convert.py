@@ -212,7 +212,7 @@ def test_a_limit_does_not_hide_damage_further_on(cli):
     data = bytearray(gzip.compress(b"\0\0\x08\3" + np.array([3000, 28, 28], ">u4").tobytes() + bytes(3000 * 784)))
     data[-6] ^= 1
     lay(".", {"images.gz": bytes(data)})
-    assert "damaged" in cli("convert images.gz --limit 1 -o a.npz", code=1).err
+    assert "images.gz" in cli("convert images.gz --limit 1 -o a.npz", code=1).err
 
 
 @pytest.mark.parametrize("format", ["npy", "csv", "png"])

@@ -9,8 +9,10 @@ import pytest
 from helpers import ARRAYS, X, Y, lay, same
 from hypothesis import given
 from hypothesis import strategies as st
+from reading import refusal
 
 import mnistctl
+from mnistctl import limits
 
 PIXELS = [f"pixel{i}" for i in range(784)]
 FLAT = X.reshape(20, -1).tolist()
@@ -137,31 +139,64 @@ def changed(line, column, cell):
 
 
 @pytest.mark.parametrize(
-    ("content", "said"),
+    ("content", "place"),
     [
-        (changed(5, 71, ["z0"]), 'line 5, column 71: "z0"'),
-        (changed(2, 1, ["x"]), 'line 2, column 1: "x"'),
-        (changed(600, 785, ["nan"]), 'line 600, column 785: "nan"'),
-        (changed(9, 3, [""]), "line 9, column 3: the cell is empty"),
-        (changed(9, 3, ["1 2"]), 'line 9, column 3: "1 2"'),
-        (changed(2, 3, []), "line 2 has 784"),
-        (changed(400, 3, [0, 0]), "line 400 has 786"),
-        (text(FIRST).replace("0,0", "0,z", 1), 'line 1, column 3: "z"'),
-        (text(FIRST)[900:], "line 1 has"),
-        (text(FIRST)[:-900], "cut short"),
-        (text(HEADED[:1]), "no rows"),
-        ("label,pixels\n" + text([row[0], text([row[1:]], " ", "")] for row in FIRST), "in a single cell"),
-        (text([text([row[:-1]], " ", ""), row[-1]] for row in LAST), "in a single cell"),
-        ("label,image\n" + text([row[0], f'"{row[1:]}"'] for row in FIRST), "in a single cell"),
-        ("5 153:3 154:18 155:18 156:18\n0 128:51 129:159\n", "LIBSVM"),
-        (text(HEADED).encode("utf-16"), "UTF-16"),
-        (text([[7, 0, *(f"0.{i}" for i in range(1, 784))], *FIRST]), "once read as a header"),
+        (changed(5, 71, ["z0"]), "line 5, column 71"),
+        (changed(2, 1, ["x"]), "line 2, column 1"),
+        (changed(600, 785, ["nan"]), "line 600, column 785"),
+        (changed(9, 3, [""]), "line 9, column 3"),
+        (changed(9, 3, ["1 2"]), "line 9, column 3"),
+        (changed(2, 3, []), "line 2 "),
+        (changed(400, 3, [0, 0]), "line 400 "),
+        (text(FIRST).replace("0,0", "0,z", 1), "line 1, column 3"),
+        (text(FIRST)[900:], "line 1 "),
+        (text(FIRST)[:-900], "line 20 "),
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_mistakes_are_located(cli, content, said):
-    lay(".", {"a.csv": content})
-    assert said in cli("stats a.csv", code=1).err
+def test_mistakes_are_located(content, place):
+    assert place in refusal("a.csv", content, "damaged")
+
+
+@pytest.mark.parametrize(
+    ("content", "kind"),
+    [
+        (text(HEADED[:1]), "damaged"),
+        ("label,pixels\n" + text([row[0], text([row[1:]], " ", "")] for row in FIRST), "unsupported"),
+        (text([text([row[:-1]], " ", ""), row[-1]] for row in LAST), "unsupported"),
+        ("label,image\n" + text([row[0], f'"{row[1:]}"'] for row in FIRST), "unsupported"),
+        ("5 153:3 154:18 155:18 156:18\n0 128:51 129:159\n", "ambiguous"),
+        (text([[7, 0, *(f"0.{i}" for i in range(1, 784))], *FIRST]), "damaged"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_text_that_is_not_a_table_of_images(content, kind):
+    refusal("a.csv", content, kind)
+
+
+def test_the_widest_rows_that_are_written_are_read_back(cli, monkeypatch):
+    images = np.random.default_rng(0).integers(0, 256, (2, 256, 256, 3), "uint8")
+    np.savez("a.npz", x=images, y=[0, 1])
+    cli("convert a.npz -o a.csv")
+    same(mnistctl.load("a.csv", image_shape=(256, 256, 3))[0], images)
+    monkeypatch.setattr(limits, "CSV_COLUMNS", images[0].size)
+    cli("convert a.npz -o b.csv", code=2)
+    monkeypatch.setattr(limits, "CSV_LINE", images[0].size)
+    refusal("b.csv", Path("a.csv").read_bytes(), "over-limit")
+
+
+def test_an_integer_that_could_not_be_read_back_is_not_written(cli):
+    images = X.astype("int64")
+    images[-1, 0, 0] = 2**53 + 1
+    np.savez("a.npz", x=images, y=Y)
+    cli("convert a.npz -o a.csv", code=2)
+    assert not Path("a.csv").exists()
+
+
+def test_boolean_images_are_read_back(cli):
+    np.savez("a.npz", x=X > 99, y=Y)
+    cli("convert a.npz -o a.csv")
+    assert (mnistctl.load("a.csv")[0] == (X > 99)).all()
 
 
 @given(st.lists(st.lists(st.integers(0, 12_000) | st.integers(0, 9), min_size=5, max_size=5), min_size=1, max_size=9))

@@ -1,4 +1,4 @@
-"""The library that deflates and inflates: isal where it has a wheel, else the standard library's same interface."""
+"""The library that deflates and inflates: isal where it has a wheel, and otherwise the standard library."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""An `Entry` is a named run of bytes that can be opened any number of times, from any thread."""
+"""An `Entry` is a file, or a member of an archive. It can be opened many times, from any thread."""
 
 import hashlib
 import io
@@ -7,6 +7,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import IO, Any
 
 from .. import limits
@@ -14,15 +15,17 @@ from ..data import BLOCK_BYTES
 from ..errors import DataError, Kind
 
 Bytes = bytes | memoryview
+_READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # never changed, but `frozen` would slow down listing a large folder
 class Entry:
     name: str  # for messages
     inner: str  # its path within the source, with forward slashes; only ever used as text
     size: int
     open: Callable[[], IO[bytes]]
     path: str | None = None  # if it is a file of its own
+    copy_of: str | None = None  # if it is a link to a folder that is listed under this other name
 
     @classmethod
     def of(cls, path: str | os.PathLike[str], inner: str = "") -> "Entry":
@@ -31,7 +34,7 @@ class Entry:
             size = os.path.getsize(name)
         except OSError:
             size = 0  # opening it says why
-        return cls(name, inner or os.path.basename(name), size, lambda: _open(name), name)
+        return cls(name, inner or os.path.basename(name), size, partial(_open, name), name)
 
     @property
     def basename(self) -> str:
@@ -45,6 +48,18 @@ class Entry:
         """The whole content, for a file that is decoded in one piece."""
         if self.size > limits.IMAGE_FILE_BYTES:
             raise limits.exceeded(self.name, f"it has {self.size:,} bytes", limits.IMAGE_FILE_BYTES)
+        if self.path:
+            # This takes half the time of `open`, which matters for thousands of small image files.
+            try:
+                descriptor = os.open(self.path, _READ_ONLY)
+            except OSError:
+                pass  # `open` explains it
+            else:
+                try:
+                    if len(data := os.read(descriptor, self.size + 1)) == self.size:
+                        return data
+                finally:
+                    os.close(descriptor)
         with self.open() as stream:
             return stream.read()
 
@@ -58,7 +73,7 @@ def _open(path: str) -> IO[bytes]:
     except OSError:
         if os.path.islink(path) and not os.path.exists(path):
             raise DataError(
-                f"{path}: a dangling link: its target, {os.readlink(path)}, is not there",
+                f"{path}: a broken link: its target, {os.readlink(path)}, does not exist",
                 "restore the target (git annex get, dvc pull), or replace the link with the file",
                 Kind.UNREADABLE,
             ) from None
@@ -77,7 +92,7 @@ def sha256(pieces: Iterable[Bytes]) -> str:
 
 
 class Shared:
-    """One open file that several readers use at their own positions. It closes with the last of them."""
+    """One open file that several readers use at their own positions. It closes when the last one is gone."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
@@ -93,7 +108,7 @@ class Shared:
         for piece in pieces:
             stream.write(piece)
             if stream.tell() > limits.SPOOL_BYTES:
-                raise limits.exceeded(name, "it unpacks to too many bytes", limits.SPOOL_BYTES)
+                raise limits.exceeded(name, "its uncompressed data has too many bytes", limits.SPOOL_BYTES)
         return shared
 
     def read(self, offset: int, size: int) -> bytes:

@@ -40,7 +40,7 @@ _LAYERS: dict[bytes, tuple[str, Callable[[IO[bytes]], Any]]] = {
 
 
 class Inflating(io.BufferedIOBase):
-    """A decompressor whose many kinds of complaint become one `DataError`."""
+    """Wraps a decompressor, and turns its many kinds of exception into `DataError`."""
 
     def __init__(self, stream: Any, name: str) -> None:
         self._stream, self._name = stream, name
@@ -63,20 +63,20 @@ class Inflating(io.BufferedIOBase):
             raise
         except EOFError:
             raise DataError(
-                f"{self._name}: cut short: its compressed data ends too early", AGAIN, Kind.CUT_SHORT
+                f"{self._name}: truncated: its compressed data ends too early", AGAIN, Kind.CUT_SHORT
             ) from None
         except Exception as error:
             if getattr(error, "errno", None):
                 raise
             raise DataError(
                 f"{self._name}: damaged compressed data ({error})",
-                f"{AGAIN}, as binary: a transfer in text mode changes line endings and does this too",
+                f"{AGAIN}, as binary: a transfer in text mode can cause this",
             ) from None
 
 
 @contextmanager
 def unpacked(entry: Entry, depth: int | None = None) -> Iterator[tuple[IO[bytes], list[str]]]:
-    """The entry's content, and the names of the layers (at most `depth`) that were around it."""
+    """The uncompressed content, and the names of the layers of compression (at most `depth`) that were removed."""
     with ExitStack() as stack:
         stream = stack.enter_context(entry.open())
         layers: list[str] = []

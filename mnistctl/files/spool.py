@@ -1,4 +1,4 @@
-"""Arrays parked in temporary files, so that memory does not grow with the dataset."""
+"""Arrays kept in temporary files, so that memory does not grow with the dataset."""
 
 import tempfile
 from collections.abc import Iterator
@@ -26,10 +26,10 @@ class Spool:
         self.count += len(block)
         limits.check_shape(self._name, (self.count,), 1)
         if self._stream.tell() > limits.SPOOL_BYTES:
-            raise limits.exceeded(self._name, "it unpacks to too many bytes", limits.SPOOL_BYTES)
+            raise limits.exceeded(self._name, "its uncompressed data has too many bytes", limits.SPOOL_BYTES)
 
     def rows(self) -> Rows:
-        """All that was appended, in the narrowest type that holds every block."""
+        """Everything that was appended, in the narrowest type that holds every block."""
         dtype = np.result_type(*{stored for _, _, stored in self._blocks})
 
         def blocks() -> Iterator[Array]:
@@ -44,7 +44,7 @@ class Spool:
 def transposed(rows: Rows, order: tuple[int, ...]) -> Rows:
     """The array with its axes in another order, which may make another axis the first.
 
-    Each item is then scattered over the whole array, so that goes to disk to be mapped.
+    Each item is then scattered over the whole array, so the array is written to disk and mapped.
     """
     shape = tuple(rows.shape[axis] for axis in order)
 

@@ -1,14 +1,16 @@
 """The files in a folder, a zip or a tar. Nothing is extracted, so a member's path is only text.
 
-Whatever cannot be read, such as a folder without permission, is listed too: opening its entry says why.
+Anything unreadable, such as a folder without permission, is listed too. Opening its entry raises the reason.
 """
 
 import os
 import posixpath
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from typing import IO, TYPE_CHECKING, cast
 
 from .. import limits
@@ -35,7 +37,7 @@ def is_litter(path: str) -> bool:
 
 
 def given(place: str) -> Entry:
-    """A file that the user named. Standard input and other pipes are spooled."""
+    """A file that the user named. Standard input and other pipes are copied to a temporary file."""
     if place == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise UsageError("- means standard input, but nothing is piped in")
@@ -53,27 +55,56 @@ def _unopenable(name: str, inner: str, why: str, hint: str = "", kind: str = Kin
     return Entry(name, inner, 0, refuse)
 
 
-def folder(path: str, inner: str = "", litter: list[str] | None = None, above: tuple[str, ...] = ()) -> Iterator[Entry]:
-    """The files under a folder, by name. The paths of litter are added to `litter` instead."""
-    above = (*above, os.path.realpath(path))
-    with os.scandir(path) as listing:
-        children = sorted(listing, key=lambda child: child.name)
-    for child in children:
-        own = inner + child.name
-        if is_litter(child.name):
-            if litter is not None:
-                litter.append(child.path)
-        elif child.is_file(follow_symlinks=False) or os.path.isfile(child) or not os.path.exists(child):
-            yield Entry.of(child, own)
-        elif not child.is_dir():
-            yield _unopenable(child.path, own, "a pipe or a device")
-        elif any(_contains(os.path.realpath(child), parent) for parent in above):  # a symlink, or a Windows junction
-            yield _unopenable(child.path, own, "a link to a folder that it lies in")
-        elif os.access(child, os.R_OK | os.X_OK):
-            yield from folder(child.path, f"{own}/", litter, above)
-        else:
+def folder(path: str, inner: str = "", litter: list[str] | None = None) -> Iterator[Entry]:
+    """The files under a folder, sorted by name. The paths of skipped system files are added to `litter`."""
+    return _Folders(path, [] if litter is None else litter).files(path, inner)
+
+
+class _Folders:
+    """Lists each real folder once, however many links lead to it."""
+
+    def __init__(self, top: str, litter: list[str]) -> None:
+        self._litter = litter
+        self._top = os.path.realpath(top)
+        self._trees = {self._top: top}  # the top folder and each link that was followed, by real path
+
+    def files(self, path: str, inner: str) -> Iterator[Entry]:
+        with os.scandir(path) as listing:
+            children = sorted(listing, key=attrgetter("name"))
+        for child in children:
+            own = inner + child.name
+            if is_litter(child.name):
+                self._litter.append(child.path)
+            elif child.is_file(follow_symlinks=False) or os.path.isfile(child) or not os.path.exists(child):
+                yield Entry.of(child.path, own)
+            elif child.is_dir():
+                yield from self._subfolder(child.path, own)
+            else:
+                yield _unopenable(child.path, own, "a pipe or a device")
+
+    def _subfolder(self, path: str, inner: str) -> Iterable[Entry]:
+        real, parent = os.path.realpath(path), os.path.realpath(os.path.dirname(path))
+        is_link = real != os.path.join(parent, os.path.basename(path))  # a symlink, or a Windows junction
+        if is_link or real in self._trees:
+            if _contains(real, parent) or _contains(real, self._top):
+                return [_unopenable(path, inner, "a link to a folder that contains it")]
+            if original := self._listed_name(real):
+                entry = _unopenable(path, inner, f"a link to {original}, which is already being read")
+                return [replace(entry, copy_of=original)]
+            self._trees[real] = path
+        if not os.access(path, os.R_OK | os.X_OK):
             why = "no permission to open this folder"
-            yield _unopenable(child.path, own, why, "check its permissions", Kind.UNREADABLE)
+            return [_unopenable(path, inner, why, "check its permissions", Kind.UNREADABLE)]
+        return self.files(path, f"{inner}/")
+
+    def _listed_name(self, real: str) -> str | None:
+        """The name under which a real folder is listed, if it is."""
+        for tree, name in self._trees.items():
+            if _contains(tree, real):
+                below = real.removeprefix(tree)
+                if not is_litter(below.replace(os.sep, "/")):
+                    return name + below
+        return None
 
 
 def _contains(outer: str, path: str) -> bool:
@@ -89,7 +120,7 @@ def _is_tar(head: bytes) -> bool:
 
 
 def archive(entry: Entry) -> Iterator[Entry]:
-    """The members of a zip or a tar. A damaged one yields those that it can, then raises."""
+    """The members of a zip or a tar. A damaged archive yields its readable members, and then raises."""
     head, layers = packing.head(entry)
     if not is_archive(head):
         error = diagnose.not_data(entry.name, head, layers)
@@ -120,6 +151,8 @@ def unzipping(open_member: Callable[[], IO[bytes]], name: str) -> IO[bytes]:
 
     try:
         member = open_member()
+    except NotImplementedError as error:  # such as Deflate64, which Windows uses for large files
+        raise DataError(f"{name}: cannot be unzipped: {error}", "unzip it yourself", Kind.UNSUPPORTED) from None
     except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
         raise DataError(f"{name}: cannot be unzipped: {error}", f"unzip it yourself, or {AGAIN}") from None
     fastzip.inflate_fast(member)
@@ -137,7 +170,7 @@ def _zip(entry: Entry, shared: Shared) -> Iterator[Entry]:
     try:
         opened = zipfile.ZipFile(shared.entry("", "").open())
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        raise DataError(f"{entry.name}: a zip that is cut short or damaged", AGAIN, Kind.CUT_SHORT) from None
+        raise DataError(f"{entry.name}: a zip that is truncated or damaged", AGAIN, Kind.CUT_SHORT) from None
     for info in opened.infolist():
         name, inner = _names(entry, info.filename)
         is_encrypted = info.flag_bits & 1
@@ -166,12 +199,12 @@ def _tar(entry: Entry, shared: Shared) -> Iterator[Entry]:
         target = _link_target(info, members)
         if target is None or target.sparse is not None:
             why = "a link or a sparse file, whose bytes this tar does not hold in full"
-            yield _unopenable(name, inner, why, "unpack the tar, and give its folder", Kind.UNREADABLE)
+            yield _unopenable(name, inner, why, "extract the tar, and give its folder", Kind.UNREADABLE)
         elif target.isfile():
             yield shared.entry(name, inner, target.offset_data, min(target.size, entry.size - target.offset_data))
     # tarfile takes a damaged header for the end of the archive; the true end is a block of zeros.
     if shared.read(end, _TAR_BLOCK) != bytes(_TAR_BLOCK):
-        raise DataError(f"{entry.name}: a tar that is cut short or damaged at or after {last}", AGAIN, Kind.CUT_SHORT)
+        raise DataError(f"{entry.name}: a tar that is truncated or damaged at or after {last}", AGAIN, Kind.CUT_SHORT)
 
 
 def _link_target(info: "tarfile.TarInfo", members: "dict[str, tarfile.TarInfo]") -> "tarfile.TarInfo | None":

@@ -1,35 +1,41 @@
-"""The table of formats. Each has a module of the same name, which is imported on demand.
+"""The table of formats. Each format has a module of the same name, which is imported on demand.
 
-`read(entry, options)` lists all that a file holds, as `contents` describes it; it assigns no roles and
-drops nothing. A format that is written also has `write(data, options)`. An npz is read as the zip of
-npy files that it is, and pictures are read many at a time, by `picture`.
+A module's `read(entry, options)` lists everything in a file, with the types in `contents`. It does not decide
+what is images and what is labels, and it drops nothing. A writable format also has `write(data, options)`.
+An npz file is read as a zip of npy files. Image files are read many at a time, by `picture`.
 """
 
 from __future__ import annotations
 
 import importlib
+import io
 import re
 from collections.abc import Callable
 from types import ModuleType
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from ..data import Data, Split
 from ..errors import UsageError
 from ..idx import MAGIC as IDX_MAGIC
 from .options import ReadOptions, WriteOptions
 
+if TYPE_CHECKING:
+    from ..files.entry import Entry
+
 __all__ = ["ReadOptions", "WriteOptions"]
 
 
 class Format(NamedTuple):
     start: bytes | None = None  # a pattern for the first bytes of a file that this module reads
-    extensions: tuple[str, ...] = ()  # its usual ones: a file so named is meant as data, even if damaged
+    extensions: tuple[str, ...] = ()  # a file with one of these is meant as data, even if it is damaged
     writable: bool = False
-    suffixes: tuple[str, ...] = ()  # of an `-o` that selects it
+    suffixes: tuple[str, ...] = ()  # an `-o` that ends in one of these selects this format
     file_per_split: bool = False  # several splits are written as a folder
-    pictures: bool = False  # it stores encoded pictures with a class each, not arrays
+    pictures: bool = False  # it stores image files with one class each, and not arrays
 
 
+_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_SMALLEST_USER_BLOCK = 512
 _BLANK_OR_COMMENT = rb"(\xef\xbb\xbf)?(\s|[%#][^\n]*+)*+"
 _IMAGE_EXTENSIONS = tuple("png jpg jpeg jfif bmp gif tif tiff pgm pbm ppm pnm webp avif".split())
 # The first bytes of each kind of image file, by Pillow's name for it.
@@ -47,9 +53,9 @@ _IMAGE_START = b"(?s)" + b"|".join(IMAGE_SIGNATURES.values())
 
 FORMATS = {
     "npz": Format(extensions=("npz",), writable=True, suffixes=(".npz",)),
-    "hdf5": Format(rb"\x89HDF\r\n\x1a\n", ("h5", "hdf5", "hdf"), writable=True, suffixes=(".h5", ".hdf5")),
+    "hdf5": Format(_HDF5_SIGNATURE, ("h5", "hdf5", "hdf"), writable=True, suffixes=(".h5", ".hdf5")),
     "npy": Format(rb"\x93NUMPY", ("npy",), writable=True, suffixes=(".npy",), file_per_split=True),
-    # Text has no magic number, so the reader of CSV gets whatever text no other format takes.
+    # Text has no magic number, so the CSV reader gets any text that no other format takes.
     "csv": Format(extensions=("csv", "tsv"), writable=True, suffixes=(".csv", ".csv.gz"), file_per_split=True),
     "idx": Format(IDX_MAGIC, ("idx", "ubyte"), writable=True, file_per_split=True),
     "parquet": Format(
@@ -76,6 +82,22 @@ def by_content(head: bytes) -> str | None:
     return next((name for name, known in FORMATS.items() if known.start and re.match(known.start, head)), None)
 
 
+def is_hdf5_with_user_block(entry: Entry, head: bytes) -> bool:
+    """Whether HDF5's signature comes at byte 512, 1024, 2048 and so on. Any bytes may come before it."""
+    if by_content(head) == "matlab":  # version 7.3 is such a file, and has a reader of its own
+        return False
+    with entry.open() as file:
+        is_plain = file.seekable() and file.read(len(head)) == head
+        stream, size = (file, entry.size) if is_plain else (io.BytesIO(head), len(head))
+        offset = _SMALLEST_USER_BLOCK
+        while offset < size:
+            stream.seek(offset)
+            if stream.read(len(_HDF5_SIGNATURE)) == _HDF5_SIGNATURE:
+                return True
+            offset *= 2
+    return False
+
+
 def is_image_file(head: bytes) -> bool:
     """Whether a file that starts with these bytes is an image file. The first 64 bytes are enough."""
     return bool(re.match(_IMAGE_START, head))
@@ -87,7 +109,7 @@ def by_suffix(place: str) -> str | None:
 
 
 def is_one_file(options: WriteOptions) -> bool:
-    """Whether `-o` names a file, which matters to the formats that can also be a folder."""
+    """Whether `-o` names one file, and not a folder."""
     return options.output.is_stream or by_suffix(options.output.place) == options.format
 
 

@@ -15,7 +15,7 @@ from ..threads import ReadAhead
 from . import ReadOptions, WriteOptions, by_content
 from .contents import Stored
 
-HEAD_START = 32 << 20  # bytes that may be inflated before anything takes them
+HEAD_START = 32 << 20  # bytes that may be inflated before anything reads them
 
 
 def header(entry: Entry) -> idx.Header:
@@ -39,7 +39,7 @@ def _stored(entry: Entry, found: idx.Header) -> Stored:
             yield from idx.read_header(stream, entry.name).body.read(stream, entry.name)
 
     def start() -> None:
-        # Inflating MNIST takes as long as importing NumPy, so the two are done side by side.
+        # Inflating MNIST takes as long as importing NumPy, so both run at the same time.
         depth = HEAD_START // max(found.body.item_bytes, BLOCK_BYTES)
         started.append(ReadAhead(pieces(), max(2, depth)))
 
@@ -63,7 +63,7 @@ def read_array(entry: Entry) -> Array:
 
 
 def storable(rows: Rows) -> Rows:
-    """`rows` in one of IDX's types, if their own is not one and no value changes."""
+    """`rows` converted to one of IDX's types, if that is needed and changes no value."""
     from .. import pixels
 
     if rows.dtype in idx.TYPES.values() or not re.fullmatch(r"bool|u?int\d+|float16", rows.dtype):
@@ -75,8 +75,8 @@ def storable(rows: Rows) -> Rows:
     return rows.map(lambda block: block, dtype=dtype)
 
 
-def _namesake(data: Data) -> Dataset:
-    """The dataset whose file names the output gets."""
+def _dataset_for_names(data: Data) -> Dataset:
+    """The dataset whose official file names the output uses."""
     if data.left_as_stored:
         return data.left_as_stored
     # Images that were turned upright would be turned again if they were read back under their official names.
@@ -86,7 +86,7 @@ def _namesake(data: Data) -> Dataset:
 
 
 def _file_name(data: Data, slot: Slot, rows: Rows) -> str:
-    dataset = _namesake(data)
+    dataset = _dataset_for_names(data)
     for file in dataset.files:
         if file.slots == (slot,):
             return file.unpacked_name if rows.item else file.unpacked_name.replace("idx2-int", "idx1-ubyte")

@@ -1,6 +1,7 @@
 """NumPy's .npy files. An array of objects is a pickle after the header, and is read as one."""
 
 import io
+import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -14,10 +15,10 @@ from .. import idx, limits
 from ..data import Array, Data, Rows, dtype_name, raw
 from ..errors import DataError, Kind, UsageError
 from ..files import output, packing
-from ..files.entry import Bytes, Entry
+from ..files.entry import Bytes, Entry, Shared
 from ..threads import ReadAhead
 from . import ReadOptions, WriteOptions, is_one_file
-from .contents import Content, Stored, no_array
+from .contents import Content, Stored, Unusable, no_array
 
 _MOST_HEADER_BYTES = 1 << 16
 # NumPy's own parser warns about the headers that Python 2 wrote, and silencing it would affect every thread.
@@ -35,7 +36,7 @@ class _Header(NamedTuple):
 
 
 def _read_header(stream: IO[bytes], name: str) -> _Header:
-    damaged = DataError(f"{name}: its npy header is cut short or damaged", idx.AGAIN)
+    damaged = DataError(f"{name}: its npy header is truncated or damaged", idx.AGAIN)
     major_version = stream.read(8)[6:7]
     length = int.from_bytes(stream.read(2 if major_version == b"\1" else 4), "little")
     text = stream.read(min(length, _MOST_HEADER_BYTES))
@@ -64,7 +65,38 @@ def _rows(entry: Entry, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Rows:
     return Rows(shape, dtype_name(native), blocks)
 
 
+def _parts(entry: Entry) -> list[Entry]:
+    """The npy files that follow each other in one file. Several calls of `np.save` on one open file write this."""
+    starts = [0]
+    with entry.open() as stream:
+        while stream.seekable() and stream.read(len(npy_format.MAGIC_PREFIX)) == npy_format.MAGIC_PREFIX:
+            stream.seek(starts[-1])
+            header = _read_header(stream, entry.name)
+            end = stream.tell() + math.prod(header.shape) * header.dtype.itemsize
+            if header.dtype.hasobject or end >= entry.size:
+                break
+            starts.append(stream.seek(end))
+        else:
+            return [entry]  # it is compressed, or other bytes follow an array
+    if len(starts) == 1:
+        return [entry]
+    shared = Shared(entry.open())
+    spans = itertools.pairwise([*starts, entry.size])
+    return [shared.entry(entry.name, entry.inner, start, end - start) for start, end in spans]
+
+
 def read(entry: Entry, options: ReadOptions) -> Sequence[Content]:
+    parts = _parts(entry)
+    if len(parts) == 1:
+        return _read_one(entry)
+    return [
+        content._replace(key=f"{number}/{content.key}".removesuffix("/"))
+        for number, part in enumerate(parts)
+        for content in _read_one(part)
+    ]
+
+
+def _read_one(entry: Entry) -> Sequence[Stored | Unusable]:
     with packing.unpacked(entry) as (stream, _):
         dtype, is_fortran, shape = _read_header(stream, entry.name)
         if dtype.hasobject:
@@ -74,7 +106,7 @@ def read(entry: Entry, options: ReadOptions) -> Sequence[Content]:
     if not shape:
         return [no_array(entry.name, "", "a single value")]
     if dtype.kind not in "biufSU" or not dtype.itemsize:
-        return [no_array(entry.name, "", "an array of neither plain numbers nor words", Kind.UNSUPPORTED)]
+        return [no_array(entry.name, "", "an array of neither plain numbers nor text", Kind.UNSUPPORTED)]
     limits.check_shape(entry.name, shape, dtype.itemsize)
     if not is_fortran or len(shape) == 1:
         return [Stored("", _rows(entry, shape, dtype))]

@@ -1,4 +1,4 @@
-"""Writing trees of pictures: `<split>/<class>/<index>.png`. `source.pictures` finds them again."""
+"""Writing folders of PNG files: `<split>/<class>/<index>.png`."""
 
 import os
 from collections.abc import Callable
@@ -6,13 +6,13 @@ from pathlib import Path
 
 from ..catalog.schema import is_safe_path
 from ..data import Data, Split, storable_text
-from . import WriteOptions, picture
+from . import WriteOptions, plain_png
 
 _MOST_NAME_BYTES = 255
 
 
 def _can_be_folders(names: list[str]) -> bool:
-    """Whether each class can have a folder of its name, and is numbered the same when that is read back."""
+    """Whether each class name can be a folder name, and gets the same number when the folders are read back."""
     for name in names:
         if "/" in name or not is_safe_path(name) or name != storable_text(name):
             return False
@@ -23,7 +23,7 @@ def _can_be_folders(names: list[str]) -> bool:
 
 
 def _folder_namer(data: Data) -> Callable[[int], str]:
-    """Labels that came as words keep them. Others are padded, as ImageFolder numbers its classes by sorted name."""
+    """Text labels keep their names. Numbers are padded with zeros, because ImageFolder sorts folder names as text."""
     if data.labels_were_words and _can_be_folders([name for _, name in sorted(data.class_names.items())]):
         return data.class_names.__getitem__
     digits = len(str(data.label_count() - 1))
@@ -36,7 +36,7 @@ def _write_split(split: Split, folder: Path, folder_name: Callable[[int], str]) 
     folders = {label: folder if label is None else folder / folder_name(label) for label in set(labels)}
     for path in folders.values():
         path.mkdir(parents=True, exist_ok=True)
-    for index, (png, label) in enumerate(zip(picture.encode(split.images), labels, strict=True)):
+    for index, (png, label) in enumerate(zip(plain_png.encode(split.images), labels, strict=True)):
         with open(f"{folders[label]}{os.sep}{index}.png", "wb", buffering=1 << 12) as file:
             file.write(png)
 

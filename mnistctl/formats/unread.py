@@ -1,4 +1,4 @@
-"""Files that are not read, each called by its true name, with a way to make it readable."""
+"""Recognising files that are not read. Each gets a message that says what it is, and how to convert it."""
 
 import re
 from collections.abc import Collection
@@ -17,9 +17,9 @@ class Unread(NamedTuple):
         return DataError(f"{name}: {self.what}", self.hint, self.kind)
 
 
-_MOST_PICTURES_IN_SETTINGS = 4  # JSON that names more than this is a list of them
+_MOST_IMAGES_IN_SETTINGS = 4  # JSON that names more image files than this is a list of data
 _SAVEZ = "numpy.savez('data.npz', x=images, y=labels)"
-_UNPACK = "unpack it, and give mnistctl the files inside"
+_EXTRACT = "extract it, and give mnistctl the files inside"
 
 MODEL = Unread("a model or its weights, not a dataset", "give the data that it was trained on", Kind.NOT_DATA)
 PANDAS = Unread("a pandas table", "load it with pandas, and save it with to_parquet or to_csv")
@@ -35,13 +35,15 @@ _SETTINGS = _JSON._replace(kind=Kind.NOT_DATA)
 _OLD_MATLAB = Unread("an Octave or MATLAB 4 file, which is not read", "load it there, and run: save -v7 data.mat")
 
 _BY_START = [
-    (rb"7z\xbc\xaf", Unread("a 7-Zip archive", _UNPACK)),
-    (rb"Rar!", Unread("a RAR archive", _UNPACK)),
-    (rb"\x28\xb5\x2f\xfd", Unread("compressed with Zstandard", _UNPACK)),
-    (rb"\x1f\x9d", Unread("compressed with Unix compress", _UNPACK)),
+    (rb"7z\xbc\xaf", Unread("a 7-Zip archive", _EXTRACT)),
+    (rb"Rar!", Unread("a RAR archive", _EXTRACT)),
+    (rb"\x28\xb5\x2f\xfd", Unread("compressed with Zstandard", _EXTRACT)),
+    (rb"\x1f\x9d", Unread("compressed with Unix compress", _EXTRACT)),
     (rb"\xd0\xcf\x11\xe0", _EXCEL),
     (rb"\x80\x02\x8a\nl\xfc\x9cF", _TORCH),
     (rb"ARROW1|\xff{4}", Unread("an Arrow file, which is not read", "save it with the dataset's to_parquet method")),
+    (rb"PARE", Unread("an encrypted Parquet file", "save it again without encryption")),
+    (rb"\x0e\x03\x13\x01", Unread("an HDF4 file, which is not read", "convert it with h4toh5")),
     (rb"SQLite format", Unread("an SQLite database, which is not read", "save its table as CSV")),
     (rb"RD[AX][23]\n|X\n\0\0\0[\2\3]", Unread("an R data file, which is not read", "save it with write.csv")),
     (rb"# Created by Octave|Octave-1-", _OLD_MATLAB),
@@ -87,8 +89,8 @@ def by_start(head: bytes, name: str) -> Unread | None:
             return unread
     if re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[-\d"{[])', head) and by_content(head) != "jsonl":
         is_mostly_numbers = len(re.findall(rb"[\d,]", head)) * 2 > len(re.findall(rb"\S", head))
-        names_pictures = len(re.findall(rb'\.(?:png|jpe?g|bmp)"', head)) > _MOST_PICTURES_IN_SETTINGS
-        return _JSON if is_mostly_numbers or names_pictures or ".jsonl" in name else _SETTINGS
+        names_images = len(re.findall(rb'\.(?:png|jpe?g|bmp)"', head)) > _MOST_IMAGES_IN_SETTINGS
+        return _JSON if is_mostly_numbers or names_images or ".jsonl" in name else _SETTINGS
     return None
 
 

@@ -1,4 +1,4 @@
-"""CSV, TSV and other text with an image a row.
+"""CSV, TSV and other text with one image in each row.
 
 `lines` decodes the text, `dialect` finds the table in it, `cells` turns rows into numbers, and
 `reader` joins the three. `writer` writes.

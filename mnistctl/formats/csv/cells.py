@@ -1,7 +1,7 @@
-"""Turning a table's text into arrays, by the fastest of three ways that takes each chunk of lines.
+"""Turning a table's text into arrays. Each chunk of lines goes to the fastest of three parsers that accepts it.
 
-Plain digits are decoded in bulk. Other well-formed numbers go to `np.loadtxt`. What is left is
-read cell by cell, which also finds the place of a mistake. All three give the same values.
+Plain digits are decoded in bulk. Other well-formed numbers go to `np.loadtxt`. The rest is
+read cell by cell, which also locates any mistake. All three give the same values.
 """
 
 import re
@@ -15,6 +15,7 @@ from ...data import Array
 from ...errors import DataError
 from .dialect import MISSING, Dialect, is_number, split
 
+EXACT_INTEGERS = 2**53  # cells are parsed as float64, which holds every integer below this
 _MOST_BULK_VALUE = 999  # the bulk decoder reads three digits of a cell
 _NEWLINE = ord("\n")
 
@@ -24,21 +25,21 @@ class Request(NamedTuple):
 
     pixels: Sequence[int] = ()
     numbers: Sequence[int] = ()
-    words: Sequence[int] = ()  # text that must not be missing
-    extras: Sequence[int] = ()  # text, whatever it is
+    text_labels: Sequence[int] = ()  # no cell may be missing
+    extras: Sequence[int] = ()  # read as text, and cells may be missing
 
 
 class Parsed(NamedTuple):
     pixels: Array  # in the narrowest type that holds them
     numbers: Array  # float64
-    texts: list[list[str]]  # the cells of each column of words, and then of extras
+    texts: list[list[str]]  # the cells of each column of text labels, and then of each extra column
 
 
 class Parser:
     def __init__(self, name: str, dialect: Dialect, request: Request) -> None:
         self._name, self._dialect, self._request = name, dialect, request
         self._numeric = [*request.pixels, *request.numbers]
-        self._textual = [*request.words, *request.extras]
+        self._textual = [*request.text_labels, *request.extras]
         self._pixel_index = _as_index(request.pixels)
         self._has_flags = any(map(dialect.has_flags, self._numeric))
 
@@ -61,7 +62,7 @@ class Parser:
 
     def _by_loadtxt(self, text: str) -> Parsed | None:
         separator, width = self._dialect.separator, self._dialect.width
-        # A quote may hide a separator, unless all that it holds is a number or a word.
+        # A quote may hide a separator, unless each quoted cell ends where a cell ends.
         if '"' in text and text.count('"') != 2 * (text.count(f'"{separator}') + text.count('"\n')):
             return None
         if separator == " " and "  " in text:
@@ -77,10 +78,10 @@ class Parser:
             texts = self._texts(lines)
         except (ValueError, IndexError):
             return None
-        words = texts[: len(self._request.words)]
+        labels = texts[: len(self._request.text_labels)]
         if len(values) != len(lines) or not np.isfinite(values).all():
             return None
-        if any(cell in MISSING for column in words for cell in column):
+        if any(cell in MISSING for column in labels for cell in column):
             return None
         return self._parsed(values, texts)
 
@@ -114,10 +115,10 @@ class Parser:
         if len(cells) != self._dialect.width:
             raise DataError(
                 f"{place} has {len(cells):,} value(s), but the other rows have {self._dialect.width:,}",
-                "correct or delete that line; if it is the last, the file may be cut short",
+                "correct or delete that line; if it is the last line, the file may be truncated",
             )
         wrong = [column for column in self._numeric if not _is_finite(cells[column])]
-        wrong += [column for column in self._request.words if cells[column] in MISSING]
+        wrong += [column for column in self._request.text_labels if cells[column] in MISSING]
         if wrong:
             cell = cells[wrong[0]]
             what = f'"{cell[:40]}" is not a number' if cell else "the cell is empty"
@@ -130,7 +131,7 @@ class Parser:
 
 def narrowed(values: Array) -> Array:
     """Parsed numbers in the narrowest integer type, if they are all whole."""
-    if values.size and (values == np.rint(values)).all() and np.abs(values).max() < 2**53:
+    if values.size and (values == np.rint(values)).all() and np.abs(values).max() < EXACT_INTEGERS:
         return values.astype(pixels.narrowest(values.min(), values.max()))
     return values
 

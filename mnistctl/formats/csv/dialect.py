@@ -1,7 +1,7 @@
 """Finding the table in a text file: its separator, its width, and the title and header above it.
 
-Only lines that are plainly not data are passed over. Any other odd line stays in the table, where
-it stops the reading with its line number.
+A line is skipped only if it is clearly not data. Any other odd line stays in the table, and
+causes an error that gives its line number.
 """
 
 import csv
@@ -10,15 +10,15 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ... import limits
 from ...data import SMALLEST_IMAGE
 from ...errors import DataError, Kind
 from ..contents import ColumnType
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}
 SAMPLE_LINES = 40
+_SAMPLE_CHARACTERS = 2_000_000
 MISSING = ("", "?")
-# No image's pixels count 0, 1, 2... for longer than this, so such a row is a header.
+# A row that counts 0, 1, 2... for longer than this is a header, and not an image.
 _LONGEST_COUNTING_IMAGE = 32
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 _FLAGS = {"True", "TRUE", "False", "FALSE"}
@@ -57,7 +57,7 @@ def _column_type(cells: tuple[str, ...]) -> ColumnType:
     filled = [cell for cell in cells if cell not in MISSING]
     if not filled:
         return ColumnType.BLANK
-    # A column is text by design if many cells are words. A few are typos among numbers.
+    # A column is text if many of its cells are not numbers. If only a few are not, those are typos.
     words = sum(not is_number(cell) for cell in filled)
     return ColumnType.TEXT if words == len(filled) or words > max(1, len(filled) // 4) else ColumnType.NUMBERS
 
@@ -85,7 +85,7 @@ def first_lines(lines: Iterable[Line]) -> list[Line]:
         if re.search(r'[^\s;|,"\ufeff]', line):
             sample.append((number, line))
             size += len(line)
-        if len(sample) == SAMPLE_LINES or (len(sample) >= 3 and size >= limits.CSV_LINE):
+        if len(sample) == SAMPLE_LINES or (len(sample) >= 3 and size >= _SAMPLE_CHARACTERS):
             break
     return sample
 
@@ -116,10 +116,10 @@ def with_header(name: str, header: list[str], lines: list[Line]) -> Dialect:
 
 
 def _dialect(name: str, separator: str, width: int, header: list[str], lines: list[Line]) -> Dialect:
-    # Prose and code pass for narrow tables that do not add up.
+    # Prose and code look like narrow tables with uneven rows.
     kind = Kind.DAMAGED if max(width, len(header)) >= SMALLEST_IMAGE else Kind.NOT_DATA
     if not lines:
-        raise DataError(f"{name}: has a header but no rows", "check that the file is whole", kind)
+        raise DataError(f"{name}: has a header but no rows", "check that the file is complete", kind)
     if header and len(header) != width:
         message = f"{name}: the header has {len(header):,} names, but the rows have {width:,} values"
         raise DataError(message, "correct the header line, or delete it", kind)
@@ -132,14 +132,14 @@ def _dialect(name: str, separator: str, width: int, header: list[str], lines: li
 
 
 def _separator(lines: list[str]) -> str:
-    """The first that divides the longest lines. Commas come late, as they may be decimal marks."""
+    """The first separator that divides the longest lines. The comma is tried late: it may be a decimal mark."""
     longest = sorted(lines, key=len)[-3:]
     counts = {separator: max(line.count(separator) for line in longest) for separator in SEPARATORS}
     most = max(counts[separator] for separator in "\t;|,")
     if not most:
         is_spaced = all(len(line.split()) > 1 for line in lines[1:] or lines)
         return " " if is_spaced or counts[" "] > SMALLEST_IMAGE // 2 else ","
-    # A comma or two in a line of spaces are no decimal marks: they set a label apart from a cell of pixels.
+    # In a line with many spaces, one or two commas separate a label from one cell that holds all the pixels.
     has_cell_of_pixels = 0 < longest[-1].count(",") == counts[","] <= 3 and counts[" "] > SMALLEST_IMAGE // 2
     if counts[" "] > 8 * most + 1 and not has_cell_of_pixels:
         return " "
@@ -183,7 +183,7 @@ def _aligned(header: list[str], width: int, separator: str) -> list[str]:
 def _is_header(name: str, cells: list[str], rest: list[Row]) -> bool:
     numbers = list(filter(is_number, cells))
     if len(numbers) * 2 < len(cells):
-        return not _is_row_of_words(cells, rest)
+        return not _is_row_of_text(cells, rest)
     if {"0.1", "0.10", "0.100"} <= set(cells) and len(set(cells)) == len(cells):
         raise DataError(
             f"{name}: its first image was once read as a header: pandas renamed its zeros to 0.1, 0.2...",
@@ -192,8 +192,8 @@ def _is_header(name: str, cells: list[str], rest: list[Row]) -> bool:
     return _is_numbered_header(cells, numbers, rest)
 
 
-def _is_row_of_words(cells: list[str], rest: list[Row]) -> bool:
-    """Whether a first row of words is data: it names a file as the next does, or its word comes again."""
+def _is_row_of_text(cells: list[str], rest: list[Row]) -> bool:
+    """Whether a first row of text is data: it names a file as the next row does, or its label appears again."""
     if not rest or len(cells) >= SMALLEST_IMAGE or any(row == cells for _, row in rest if len(cells) > 1):
         return False
     extensions = [{match.lower() for match in re.findall(r"\.[A-Za-z]{3,4}$", cell)} for cell in cells]

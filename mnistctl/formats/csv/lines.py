@@ -1,7 +1,7 @@
 """The lines of a text file.
 
-Bytes that the encoding cannot explain are kept, each as its own stand-in character. So a stray accent
-in a title does no harm, and two words never become one; a label that has such bytes is refused later.
+Bytes that are not valid in the encoding are kept, as surrogate characters. So a stray accent in a title does
+no harm, and two different labels never become equal. A label that has such bytes is refused later.
 """
 
 import io
@@ -45,7 +45,7 @@ def numbered(entry: Entry, encoding: str | None) -> Iterator[tuple[int, str]]:
 
 
 def chunks(entry: Entry, encoding: str | None, start: int = 1) -> Iterator[tuple[int, str]]:
-    """Runs of whole lines from line `start` on, each with the number of its first."""
+    """Chunks of whole lines from line `start` on. Each comes with the number of its first line."""
     with _opened(entry, encoding) as text:
         for number in range(1, start):
             _read_line(text, entry.name, number)

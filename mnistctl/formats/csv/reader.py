@@ -1,4 +1,4 @@
-"""Text as a table. The file is parsed once, with its pixels going to a temporary file."""
+"""Reading text as a table. The file is parsed once, and its pixels go to a temporary file."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -49,12 +49,12 @@ class _Text:
             return [column for selection in selections if selection.use is use for column in selection.columns]
 
         labels = columns_for(Use.LABELS)
-        words = [column for column in labels if self.types[column] is ColumnType.TEXT]
+        texts = [column for column in labels if self.types[column] is ColumnType.TEXT]
         numbers = [column for column in labels if self.types[column] is not ColumnType.TEXT]
-        return Request(columns_for(Use.PIXELS), numbers, words, columns_for(Use.EXTRA))
+        return Request(columns_for(Use.PIXELS), numbers, texts, columns_for(Use.EXTRA))
 
     def read(self, selections: Sequence[Selection]) -> list[Rows]:
-        """At most one of the selections is of pixels."""
+        """At most one of the selections may be pixels."""
         request = self._request(selections)
         images, others = self._parse_all(request)
         found = []
@@ -72,7 +72,7 @@ class _Text:
         task = f"reading {self._name}"
         spool = Spool(self._name)
         numbers: list[Array] = []
-        texts: dict[int, list[str]] = {column: [] for column in (*request.words, *request.extras)}
+        texts: dict[int, list[str]] = {column: [] for column in (*request.text_labels, *request.extras)}
         for parsed in self._parse(request):
             spool.append(parsed.pixels)
             numbers.append(parsed.numbers)
@@ -81,13 +81,13 @@ class _Text:
             self._events.progress(task, spool.count, 0, "rows")
         self._events.progress(task, spool.count, spool.count, "rows")
         if not spool.count:
-            raise DataError(f"{self._name}: has a header but no rows", "check that the file is whole", Kind.NOT_DATA)
+            raise DataError(f"{self._name}: has a header but no rows", "check that the file is complete", Kind.NOT_DATA)
         others = dict(zip(request.numbers, np.concatenate(numbers).T, strict=True))
         return spool.rows(), others | {column: text_array(cells) for column, cells in texts.items()}
 
 
 def text_array(cells: list[str]) -> Array:
-    """Every cell takes the room of the longest, so a very long one is replaced by its start and its hash."""
+    """In an array, every cell is as long as the longest. So a very long cell becomes its start and its hash."""
     if max(map(len, cells)) > _LONGEST_CELL:
         cells = [cell if len(cell) <= _LONGEST_CELL else _shortened(cell) for cell in cells]
     return np.array(cells, str)

@@ -1,5 +1,7 @@
-"""Writing CSV. Each distinct value is formatted once, into a table of texts padded with zero bytes;
-a block's text is then one look-up and one pass to drop the padding.
+"""Writing CSV.
+
+Each distinct value is formatted once, into a table of texts that are padded with zero bytes.
+A block's text then takes one look-up in that table, and one step to drop the padding.
 """
 
 import itertools
@@ -11,15 +13,17 @@ from typing import IO
 
 import numpy as np
 
-from ... import catalog
+from ... import catalog, limits
 from ...data import Array, Data, Split
 from ...errors import UsageError
 from ...files import packing
 from ...threads import parallel_map
 from .. import WriteOptions, write_splits
+from .cells import EXACT_INTEGERS
 
 CELLS = 1 << 18  # at a time, so that the padded text stays in cache
 _WIDEST_CELL = 32
+_OTHER_FORMAT = "write an .npz or .h5 file instead"
 _BYTES = np.array([b"%d," % value for value in range(256)])
 
 
@@ -29,6 +33,8 @@ def _padded(values: Array) -> Array:
     if values.dtype == np.uint8:
         return _BYTES.view("uint32").take(values).view("uint8")
     distinct = np.unique(values)
+    if values.dtype.kind in "iu" and max(-int(distinct[0]), int(distinct[-1])) >= EXACT_INTEGERS:
+        raise UsageError("integers of 2**53 or more would be rounded when the CSV is read", _OTHER_FORMAT)
     texts = np.array([f"{value!s},".encode() for value in distinct])  # the shortest that reads back the same
     return texts.take(np.searchsorted(distinct, values)).view("uint8")
 
@@ -52,6 +58,10 @@ def _header(split: Split) -> bytes:
 
 def _write_split(split: Split, stream: IO[bytes], has_header: bool, gzip: bool) -> None:
     arrays = [rows for _, rows in split.arrays()][::-1]  # the label comes first
+    if (columns := sum(math.prod(rows.item) for rows in arrays)) > limits.CSV_COLUMNS:
+        raise UsageError(
+            f"the CSV would have {columns:,} columns, and the limit is {limits.CSV_COLUMNS:,}", _OTHER_FORMAT
+        )
     step = max(1, CELLS // sum(rows.item_bytes for rows in arrays))
     blocks: Iterator[list[Array]] = map(list, zip(*(rows.batches(step) for rows in arrays), strict=True))
     pieces = itertools.chain([_header(split)] if has_header else [], parallel_map(_lines, blocks))

@@ -1,7 +1,6 @@
-"""Reading an HDF5 dataset along its chunks, so that none is unpacked twice.
+"""Reading an HDF5 dataset along its chunks, so that no chunk is decompressed twice.
 
-A band is the run of items that one layer of chunks covers. Whatever the chunks' shape, a dataset is
-read a band at a time.
+A band is the range of items that one layer of chunks covers. A dataset is read one band at a time.
 """
 
 import itertools
@@ -56,7 +55,7 @@ def check_readable(node: Any, name: str) -> None:
         is_written = node.id.get_storage_size() > 0 or not node.size
     if not is_written:
         raise DataError(
-            f"{name}: declares the shape {node.shape}, but not all of it was ever written",
+            f"{name}: declares the shape {node.shape}, but part of it was never written",
             "the program that made it may have stopped early; write it again",
             Kind.CUT_SHORT,
         )
@@ -79,6 +78,9 @@ def _bands(node: Any) -> Iterator[Array]:
 def _is_plain_gzip(node: Any) -> bool:
     """Whether isal can inflate the chunks, which it does faster than HDF5, and on several cores."""
     if _filter_codes(node) not in ([_DEFLATE], [_SHUFFLE, _DEFLATE]):
+        return False
+    # Only HDF5 itself can convert unusual types, such as 12-bit integers at a bit offset.
+    if node.id.get_type() != h5py.h5t.py_create(node.dtype):
         return False
     return bool(_SMALLEST_DIRECT_CHUNK <= math.prod(node.chunks) * node.dtype.itemsize <= limits.ITEM_BYTES)
 
@@ -123,10 +125,7 @@ def _inflate(
 
 def _inflate_bytes(data: bytes, size: int) -> bytes:
     inflater = zlib.decompressobj()
-    try:
-        inflated: bytes = inflater.decompress(data, size + 1)
-    except zlib.error as error:
-        raise ValueError(error) from None
+    inflated: bytes = inflater.decompress(data, size + 1)
     if not inflater.eof:
         raise ValueError("a chunk has the wrong length")
     return inflated

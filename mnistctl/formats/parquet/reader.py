@@ -21,7 +21,7 @@ from .. import ReadOptions, picture
 from ..contents import ColumnType, Selection, Table, Use
 
 _BUFFER_BYTES = 1 << 16  # for each column; with none, pyarrow reads a row group's columns whole
-_PICTURES_A_BATCH = 256
+_FILES_A_BATCH = 256
 _VALUES_A_BATCH = 1 << 16
 
 
@@ -70,8 +70,12 @@ class _File:
                 )
         except MemoryError:
             raise
+        except pa.ArrowNotImplementedError as error:
+            message = f"{self._entry.name}: a Parquet file that pyarrow cannot read ({error})"
+            raise DataError(message, "upgrade pyarrow, or fetch the file again", Kind.UNSUPPORTED) from None
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            raise DataError(f"{self._entry.name}: Parquet that is cut short or damaged ({error})", AGAIN) from None
+            message = f"{self._entry.name}: a Parquet file that is truncated or damaged ({error})"
+            raise DataError(message, AGAIN) from None
 
     def _batches(self, columns: Sequence[int], size: int, allow_empty: bool = False) -> Iterator[list[Any]]:
         names = [self.names[column] for column in columns]
@@ -79,7 +83,8 @@ class _File:
             for batch in file.iter_batches(size, columns=names, use_threads=False):
                 for name, values in zip(names, batch.columns, strict=True):
                     if values.null_count and not allow_empty:
-                        raise DataError(f"{self._entry.name}: the column {name} has empty cells", "drop those rows")
+                        message = f"{self._entry.name}: the column {name} has empty cells"
+                        raise DataError(message, "drop those rows", Kind.MISMATCH)
                 yield list(map(_plain, batch.columns))
 
     def numbers(self, columns: Sequence[int]) -> Iterator[Array]:
@@ -87,12 +92,15 @@ class _File:
         for batch in self._batches(columns, max(256, 4 * rows_per_block(len(columns)))):
             yield np.stack([values.to_numpy(zero_copy_only=False) for values in batch], axis=1)
 
-    def _pictures(self, column: int) -> Iterator[tuple[str, bytes]]:
+    def _image_files(self, column: int) -> Iterator[tuple[str, bytes]]:
         row = 0
-        for [values] in self._batches([column], _PICTURES_A_BATCH):
+        for [values] in self._batches([column], _FILES_A_BATCH):
             files = values.field("bytes") if pa.types.is_struct(values.type) else values
+            if files.null_count:
+                message = f"{self._entry.name}:{self.names[column]}: holds the paths of image files, and not the images"
+                raise DataError(message, "give the folder of the image files", Kind.UNSUPPORTED)
             for data in files.to_pylist():
-                yield f"{self._entry.name}: row {row}", data or b""
+                yield f"{self._entry.name}: row {row}", data
                 row += 1
 
     def _lists(self, column: int, size: int) -> Iterator[Array]:
@@ -105,8 +113,8 @@ class _File:
             item = item or shape[1:]
             if values.null_count or _is_list(values.type) or item != shape[1:]:
                 message = f"{self._entry.name}: the lists in {self.names[column]} are not all numbers of one shape"
-                raise DataError(message, "correct those rows")
-            yield values.to_numpy(zero_copy_only=False).reshape(shape)
+                raise DataError(message, "correct those rows", Kind.MISMATCH)
+            yield _shaped(values.to_numpy(zero_copy_only=False).reshape(shape), self.schema.types[column])
 
     def _values(self, column: int, allow_empty: bool) -> Array:
         batches = self._batches([column], _VALUES_A_BATCH, allow_empty)
@@ -122,7 +130,7 @@ class _File:
     def _read_one(self, selection: Selection) -> Rows:
         first, *others = selection.columns
         if self.types[first] is ColumnType.PICTURES:
-            return picture.decode(self.count, partial(self._pictures, first), self._options.mixed_sizes)
+            return picture.decode(self.count, partial(self._image_files, first), self._options.mixed_sizes)
         if self.types[first] is ColumnType.LISTS:
             one_row = next(self._lists(first, 1))
             return self._streamed(partial(self._lists, first, rows_per_block(8 * math.prod(one_row.shape))))
@@ -160,6 +168,14 @@ class _File:
             return {}
 
 
+def _shaped(block: Array, kind: Any) -> Array:
+    """Arrow stores each fixed-shape tensor as a flat list. The column's type has the shape and the order of axes."""
+    if not isinstance(kind, pa.FixedShapeTensorType):
+        return block
+    axes = kind.permutation or range(len(kind.shape))
+    return np.ascontiguousarray(block.reshape(len(block), *kind.shape).transpose(0, *(axis + 1 for axis in axes)))
+
+
 def _common_length(lists: Any) -> int | None:
     lengths = lists.value_lengths().unique()
     return lengths[0].as_py() if len(lengths) == 1 else None
@@ -171,5 +187,5 @@ def read(entry: Entry, options: ReadOptions) -> list[Table]:
     if not file.count:
         raise DataError(f"{entry.name}: has no rows", AGAIN, Kind.EMPTY)
     if len(set(file.names)) < len(file.names):
-        raise DataError(f"{entry.name}: several of its columns have one name", "rename them", Kind.AMBIGUOUS)
+        raise DataError(f"{entry.name}: several of its columns have the same name", "rename them", Kind.AMBIGUOUS)
     return [Table(file.names, file.types, file.numbers, file.read, file.example(), file.class_names())]

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ...data import Data, Rows, Split, storable_text
-from .. import WriteOptions, picture, write_splits
+from .. import WriteOptions, plain_png, write_splits
 
 GROUP_BYTES = 8 << 20  # of pixels in one row group
 
@@ -42,7 +42,7 @@ def _record_batches(data: Data, split: Split) -> tuple[Any, Iterator[Any]]:
     schema = _schema(data, split)
 
     def batches(images: Rows) -> Iterator[Any]:
-        files = picture.encode(images)
+        files = plain_png.encode(images)
         step = max(1, GROUP_BYTES // images.item_bytes)
         start = 0
         while group := list(itertools.islice(files, step)):

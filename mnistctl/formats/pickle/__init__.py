@@ -14,7 +14,7 @@ from ...files.entry import Entry
 from ...files.spool import Spool
 from ...idx import AGAIN
 from .. import ReadOptions, unread
-from ..contents import Content, Stored, address, no_array
+from ..contents import Stored, Unusable, address, no_array
 from . import unpickler
 from .unpickler import NeedsCodeError, PickledArray
 
@@ -35,7 +35,7 @@ class _Bounded:
     def _count(self, size: int) -> None:
         self._left -= size
         if self._left < 0:
-            raise limits.exceeded(self._name, "it is a pickle of too many bytes", limits.IN_MEMORY_BYTES)
+            raise limits.exceeded(self._name, "the pickle has too many bytes", limits.IN_MEMORY_BYTES)
 
     def read(self, size: int) -> bytes:
         self._count(size)
@@ -53,12 +53,12 @@ class _Bounded:
         return not self._stream.peek(1)
 
 
-def read(entry: Entry, options: ReadOptions) -> Sequence[Content]:
+def read(entry: Entry, options: ReadOptions) -> Sequence[Stored | Unusable]:
     with packing.unpacked(entry) as (stream, _):
         return read_stream(stream, entry.name)
 
 
-def read_stream(stream: IO[bytes], name: str) -> Sequence[Content]:
+def read_stream(stream: IO[bytes], name: str) -> Sequence[Stored | Unusable]:
     """The arrays in a stream. Several pickles, one after another, count as a list."""
     bounded: Any = _Bounded(stream, name)
     try:
@@ -71,7 +71,7 @@ def read_stream(stream: IO[bytes], name: str) -> Sequence[Content]:
     except (Error, MemoryError, OSError):
         raise
     except Exception:  # damage can make the unpickler raise anything
-        raise DataError(f"{name}: a pickle that is cut short or damaged", AGAIN) from None
+        raise DataError(f"{name}: a pickle that is truncated or damaged", AGAIN) from None
 
 
 def _refusal(name: str, needed: str) -> DataError:
@@ -91,22 +91,22 @@ def _plain(value: Any) -> Any:
 class _Lister:
     """Finds the arrays in what was unpickled.
 
-    A small pickle can name one list many times over, so all that is built counts against the limit.
+    A small pickle can refer to one list many times, so everything that is built counts against the limit.
     """
 
     def __init__(self, name: str) -> None:
         self._name = name
         self._left = limits.IN_MEMORY_BYTES
 
-    def contents(self, value: Any) -> list[Content]:
-        found: list[Content] = []
+    def contents(self, value: Any) -> list[Stored | Unusable]:
+        found: list[Stored | Unusable] = []
         for content in self._walk(value, ()):
             found.append(content)
             if len(found) > _MOST_ENTRIES:
-                return [no_array(self._name, "", "a pickle of very many separate values", Kind.UNSUPPORTED)]
+                return [no_array(self._name, "", "a pickle with too many separate values", Kind.UNSUPPORTED)]
         return found
 
-    def _walk(self, value: Any, path: tuple[str, ...]) -> Iterator[Content]:
+    def _walk(self, value: Any, path: tuple[str, ...]) -> Iterator[Stored | Unusable]:
         value, key = _plain(value), "/".join(path)
         if len(path) > _MOST_DEPTH:
             yield no_array(self._name, key, "nested too deep", Kind.UNSUPPORTED)
@@ -123,7 +123,7 @@ class _Lister:
         else:
             yield no_array(self._name, key, "a single value")
 
-    def _walk_sequence(self, values: Sequence[Any], path: tuple[str, ...]) -> Iterator[Content]:
+    def _walk_sequence(self, values: Sequence[Any], path: tuple[str, ...]) -> Iterator[Stored | Unusable]:
         is_short = len(values) <= _MOST_PARTS
         first = _plain(values[0])
         holds_parts = is_short and isinstance(first, np.ndarray | list | tuple | dict)
@@ -138,7 +138,7 @@ class _Lister:
             yield no_array(self._name, "/".join(path), "a list whose items differ in shape or type", Kind.UNSUPPORTED)
 
     def _stack(self, values: Any, depth: int = 0) -> Array | None:
-        """Nested lists as one array, if they are all numbers or all words, and alike in shape."""
+        """Nested lists as one array, if they are all numbers or all text, and have one shape."""
         values = _plain(values)
         if isinstance(values, np.ndarray):
             return self._counted(values)
@@ -162,7 +162,7 @@ class _Lister:
     def _spend(self, size: int) -> None:
         self._left -= size
         if self._left < 0:
-            raise limits.exceeded(self._name, "its lists make too many bytes", limits.IN_MEMORY_BYTES)
+            raise limits.exceeded(self._name, "its lists take too many bytes", limits.IN_MEMORY_BYTES)
 
     def _counted(self, array: Array) -> Array:
         self._spend(array.nbytes + 64)  # even an empty array costs something
