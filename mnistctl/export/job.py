@@ -82,7 +82,7 @@ class Job(ExitStack):
         return [(name, Entry.of(paths[file]).chunks()) for name, file in wanted.items()]
 
     def _fetch_exact(self, files: Sequence[File]) -> dict[File, Path]:
-        """Fetch files that the root holds in another form. They go to a temporary folder, and the root stays as it is."""
+        """Fetch files that the root holds in another form. They go to a temporary folder, not to the root."""
         packed_only = {
             file: file._replace(unpacked_name=file.name, unpacked_size=file.size or 0, unpacked_sha256=file.sha256)
             for file in files

@@ -51,7 +51,7 @@ def bundle(
 
 def _good_copies(root: Path, datasets: Sequence[Dataset], splits: Collection[str]) -> dict[File, store.Copy]:
     """A good copy of each file that has one, compressed if there is a choice."""
-    found = {}
+    found: dict[File, store.Copy] = {}
     for dataset in datasets:
         files = dataset.select(splits)
         unversioned = store.unversioned_copies(root, dataset, files)

@@ -27,7 +27,7 @@ def open_for(
     # With --val, train and val are both made from the training split, whatever the source calls that.
     made = {"train", "val"} & set(splits) if recipe.val else set()
     also: Collection[str] = ()
-    if made or recipe.scale == "standard":
+    if made or recipe.measures:
         also = ("train", "data")
     return read(sources, fetching, reading, set(splits) - made, also if splits else ())
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomlkit
+from tomlkit.items import InlineTable, Table
 
 from .. import catalog, source
 from ..catalog import Dataset, checksums
@@ -149,6 +150,8 @@ def _edited(text: str, changes: Changes, pins: Mapping[str, Pin]) -> str:
         for key in files[name].keys() - pins[name].keys():  # such as `members`, which describe the old content
             del files[name][key]
         files[name].update(pins[name])
+    if isinstance(files, Table) and all(isinstance(pin, InlineTable) for pin in files.values()):
+        files.value.parsing(True)  # append at the end; otherwise tomlkit searches the whole table for each new key
     for name in changes.added:
         files[name] = tomlkit.value(f'{{ size = {pins[name]["size"]}, sha256 = "{pins[name]["sha256"]}" }}')
     return tomlkit.dumps(document)

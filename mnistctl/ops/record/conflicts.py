@@ -17,9 +17,8 @@ def conflicts(new: Entry, old: Entry) -> Iterator[str]:
     if new.split == old.split:
         yield from _item_conflicts(new.items, old.items)
     elif is_train_and_val(new, old) and new.items.get("training") == old.items.get("training"):
-        shared = int(new.items.get("taken", "0"), 16) & int(old.items.get("taken", "0"), 16)
-        if shared:
-            yield f"{shared.bit_count():,} validation items would also be training items"
+        if shared := new.taken & old.taken:
+            yield f"{shared.bit_count():,} validation item(s) would also be training items"
 
 
 def is_train_and_val(one: Entry, other: Entry) -> bool:
@@ -47,7 +46,9 @@ def _class_conflicts(new: Mapping[str, Any], old: Mapping[str, Any]) -> Iterator
 
 def _item_conflicts(new: Mapping[str, Any], old: Mapping[str, Any]) -> Iterator[str]:
     yield from _difference("number of items", new["count"], old.get("count"))
-    if new["labels"] != old.get("labels"):
-        yield "they come from different sources"
-    if new["order"] != old.get("order"):
+    # Two sources may hold the same items at different positions. Their labels show that, if they have labels.
+    compares_positions = new["from"] == old.get("from") or not new["labels"]
+    if compares_positions and new["order"] != old.get("order"):
         yield "they have different items, or the same items in a different order"
+    if new["labels"] != old.get("labels"):
+        yield "they do not come from the same items of one source"

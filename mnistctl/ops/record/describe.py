@@ -13,10 +13,9 @@ from ...data import Array, Data, Split, raw
 from ...files.deflate import zlib
 from ...formats import ReadOptions
 from ...layout import IMAGES, LABELS
-from ...prepare.labels import known_classes
 from ...prepare.pipeline import Prepared
 from ...prepare.recipe import Recipe
-from ...prepare.selection import training_name
+from ...prepare.selection import TRAINING_SPLITS
 from .entries import Entry
 from .parts import Part
 
@@ -77,47 +76,42 @@ class Run:
         return _SCALES[pixels.white(*extent)] if any(extent) else None
 
     def _labels(self, split: Split) -> dict[str, Any]:
-        rows = dict(split.arrays()).get(f"y_{split.name}")
+        rows = split.label_rows()
         if not rows:
             return {}
         encoding = "one number each"
         if rows.item:
-            encoding = f"{'one-hot' if self._recipe.one_hot else 'a table'} with {rows.item[0]} columns"
-        names = self.data.class_names
-        return {"encoding": encoding, "names": names, "chosen": self._chosen_classes()}
+            encoding = f"{'one-hot' if split.one_hot else 'a table'} with {rows.item[0]} columns"
+        return {"encoding": encoding, "names": self.data.class_names, "chosen": self._chosen_classes()}
 
     def _chosen_classes(self) -> list[str] | None:
-        """Each label with its class, if the options chose or renumbered the classes."""
-        names = self.data.class_names
+        """The classes, if the options chose or renumbered them."""
         if self._recipe.relabel:
-            return [f"{label}={name}" for label, name in sorted(names.items())]
-        if self._recipe.classes is None:
-            return None
-        chosen = set(map(str, self._recipe.classes))
-        known = known_classes(replace(self._opened, splits=self._opened.whole))
-        return [str(label) for label in known if chosen & {str(label), names.get(label)}]
+            return [f"{name} as {label}" for label, name in sorted(self.data.class_names.items())]
+        chosen = self._prepared.classes
+        return None if chosen is None else list(map(str, sorted(set(chosen))))
 
     def _items(self, split: Split) -> dict[str, Any]:
         """Which of the source's items a split has.
 
-        - `count` and `order` are the number of written items, and a checksum of their positions in the source.
-        - `labels` is a checksum of the labels of that split of the source, if it has images and labels.
+        - `count` is the number of written items, and `from` identifies the source's split.
+        - `order` is a checksum of the items' positions in that split.
+        - `labels` is a checksum of the items' labels, if the source pairs images with labels.
         - `training` identifies the source's training split, if it has one.
         - `taken` has a bit for each item of that training split, in hexadecimal. -1 means all of them.
         """
-        sources = {own.name: own for own in self._opened.whole or self._opened.splits}
-        training = sources.get(training_name(sources) or "")
-        is_made_by_val = training and self._recipe.val and split.name in ("train", "val")
-        source = training if training and is_made_by_val else sources[split.name]
-        indices = self._prepared.indices[split.name]
+        source, chosen = self._prepared.selections[split.name]
+        indices = np.arange(source.count) if chosen is None else chosen
         items: dict[str, Any] = {
             "count": split.count,
-            "order": _checksum(np.arange(source.count) if indices is None else indices),
-            "labels": _checksum(source.classes) if source.images and source.classes is not None else None,
+            "from": self._identity(source),
+            "order": _checksum(indices),
+            "labels": _checksum(source.classes[indices]) if source.images and source.classes is not None else None,
         }
+        training = next((own for own in self._opened.whole if own.name in TRAINING_SPLITS), None)
         if training and split.name != "test":
             items["training"] = self._identity(training)
-            items["taken"] = f"{_bits(indices, source.count) if source is training else 0:x}"
+            items["taken"] = f"{_bits(indices, source.count) if source.name == training.name else 0:x}"
         return items
 
     def _identity(self, split: Split) -> str:
@@ -129,9 +123,9 @@ def _checksum(numbers: Array) -> str:
     return f"{zlib.crc32(raw(np.ascontiguousarray(numbers, '<i8'))):08x}"
 
 
-def _bits(indices: Array | None, count: int) -> int:
+def _bits(indices: Array, count: int) -> int:
     chosen = np.zeros(count, bool)
-    chosen[slice(None) if indices is None else indices] = True
+    chosen[indices] = True
     return -1 if chosen.all() else int.from_bytes(np.packbits(chosen, bitorder="little").tobytes(), "little")
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, get_origin
+from typing import Any, NamedTuple
 
 from ...files.output import RECORD
 from .parts import checksum, parts_in
@@ -21,7 +21,12 @@ class Entry(NamedTuple):
     items: dict[str, Any]  # which items of the source it has: see `describe`
     images: dict[str, Any]  # what other splits must agree with; empty if it holds no images
     labels: dict[str, Any]  # likewise
-    checksum: str = ""
+    checksum: str
+
+    @property
+    def taken(self) -> int:
+        """A bit for each item of the source's training split that it has."""
+        return int(self.items.get("taken", "0"), 16)
 
 
 def load(folder: Path) -> dict[str, Entry]:
@@ -30,15 +35,17 @@ def load(folder: Path) -> dict[str, Entry]:
         if (folder / RECORD).is_file():
             record = json.loads((folder / RECORD).read_bytes())
             entries = {name: Entry(**fields) for name, fields in record["files"].items()}
-            if record["version"] == _VERSION and all(map(_has_right_types, entries.values())):
+            if record["version"] == _VERSION and all(map(_is_valid, entries.values())):
                 return entries
     return {}
 
 
-def _has_right_types(entry: Entry) -> bool:
-    return all(
-        isinstance(getattr(entry, name), get_origin(kind) or kind) for name, kind in Entry.__annotations__.items()
-    )
+def _is_valid(entry: Entry) -> bool:
+    """Whether an entry that someone may have edited can still be compared. It may also raise what `load` ignores."""
+    tables = (entry.options, entry.items, entry.images, entry.labels, entry.labels.get("names", {}))
+    texts = (entry.split, entry.source, entry.items.get("training", ""), *(entry.labels.get("chosen") or ()))
+    are_tables = all(isinstance(table, dict) for table in tables)
+    return are_tables and all(isinstance(text, str) for text in texts) and entry.taken >= -1
 
 
 def unchanged(folder: Path, entries: Mapping[str, Entry]) -> dict[str, Entry]:

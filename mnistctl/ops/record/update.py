@@ -52,8 +52,9 @@ def _refuse_stale_files(staged: Path, folder: Path, new: Mapping[str, Part], old
 def _refuse_conflicts(run: Run, folder: Path, new: Mapping[str, Entry], old: Mapping[str, Entry]) -> None:
     for (new_name, added), (old_name, there) in product(new.items(), old.items()):
         found = list(conflicts(added, there))
-        if is_train_and_val(added, there) and added.items.get("taken", "0") != "0" and _reads(run, folder / old_name):
-            found.append("the new items are taken from it, so train and val would share them")
+        is_val_from_training = added.split == "val" and added.taken and is_train_and_val(added, there)
+        if is_val_from_training and _reads(run, folder / old_name):
+            found.append("the validation items are taken from it, so they would also be training items")
         if found:
             raise LocalError(
                 f"{folder / old_name} does not belong with the new {new_name}: {found[0]}",
