@@ -166,6 +166,11 @@ class Rows:
             start += len(block)
         return whole
 
+    def shared(self) -> Array | None:
+        """Everything as one read-only array that processes can share, if the rows come straight from the cache."""
+        whole = getattr(self.blocks, "shared", None)
+        return whole() if whole else None
+
     def watched(self, task: str, events: Events) -> Rows:
         """The same rows, reporting progress as they are read."""
 

@@ -99,7 +99,7 @@ class Dataset:
         self._val_transform = transform
         self._label_transform = target_transform
         # For each position, its original item. Indexing this array gives every key NumPy's meaning.
-        self._originals = np.arange(len(held.images)).repeat(held.copies)
+        self._originals = np.arange(len(held.rows)).repeat(held.copies)
         self._randomness = randomness.Randomness(None if options.get("seed") is None else request.recipe.seed)
         self._epochs = Epochs(request.recipe.seed)
 

@@ -108,7 +108,5 @@ def fetch(
     The options are root, mirror, mirrors_file, offline, timeout and retries.
     """
     check_names(options, FetchArguments.__annotations__)
-    fetching = fetch_options(options)
-    found = catalog.get(os.fspath(dataset))
-    fetch_dataset(found, [split] if split else [], fetching, PythonEvents(), flag("force", force))
-    return fetching.root / found.name
+    found, splits = catalog.get(os.fspath(dataset)), [split] if split else []
+    return fetch_dataset(found, splits, fetch_options(options), PythonEvents(), flag("force", force)).folder

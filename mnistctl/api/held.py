@@ -24,7 +24,8 @@ class HeldSplit:
     """The arrays and the steps that a dataset shares with its subsets."""
 
     name: str  # for display
-    images: Array
+    images: Array  # it may have more images than the split, if it is mapped from the cache
+    rows: Array  # where each item is in `images`
     labels: Array | None
     one_hot: OneHot | None
     class_names: list[str]
@@ -36,7 +37,7 @@ class HeldSplit:
 
     def take(self, items: Array, random: Any) -> tuple[Array, Array | None]:
         """The finished images and labels, in new arrays. `random` is a generator or a seed for the augmentation."""
-        images = self.images.take(items, axis=0)
+        images = self.images.take(self.rows[items], axis=0)
         if self.augmenter:
             images = self.augmenter.vary(images, np.random.default_rng(random))
         return self.scaler.apply(images), self.take_labels(items)
@@ -69,18 +70,19 @@ def hold(request: Request, data: Data, wanted: list[str], for_pil: bool) -> Iter
 
     pipeline = Pipeline(data, recipe, wanted, request.reading.events)
     staged = {name: pipeline.staged[name] for name in pipeline.wanted}
-    arrays = {name: own.split.images.read() for name, own in staged.items() if own.split.images}
+    arrays = {name: _in_memory(pipeline, name) for name, own in staged.items() if own.split.images}
     if not arrays:
         message = f"{data.source}: its {' and '.join(staged)} split has no images"
         raise DataError(message, "choose another split", Kind.MISSING)
-    training = arrays.get(pipeline.training or "")
-    standardisation = pipeline.standardisation(None if training is None else Rows.of(training))
+    in_memory = {name: Rows.of(images).take(np.sort(rows)) for name, (images, rows) in arrays.items()}
+    standardisation = pipeline.standardisation(in_memory.get(pipeline.training or ""))
 
-    for name, images in arrays.items():
+    for name, (images, rows) in arrays.items():
         augmenter = pipeline.augmenter(staged[name])
         held = HeldSplit(
             name=f"{name} of {data.source}",
             images=images,
+            rows=rows,
             labels=None if recipe.only == "images" else staged[name].split.labels,
             one_hot=staged[name].split.one_hot,
             class_names=pipeline.source.name_list(),
@@ -91,6 +93,16 @@ def hold(request: Request, data: Data, wanted: list[str], for_pil: bool) -> Iter
             is_training=name == pipeline.training,
         )
         yield name, held
+
+
+def _in_memory(pipeline: Pipeline, name: str) -> tuple[Array, Array]:
+    """A split's staged images, and the row of each item. They are shared with the cache if no pixel has moved."""
+    staged = pipeline.staged[name].split.images
+    source, indices = pipeline.selections[name]
+    assert staged and source.images
+    if pipeline.keeps_pixels(name) and (shared := source.images.shared()) is not None:
+        return shared.reshape(len(shared), *staged.item), np.arange(len(shared)) if indices is None else indices
+    return staged.read(), np.arange(len(staged))
 
 
 def _as_bytes(data: Data) -> Data:

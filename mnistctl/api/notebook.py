@@ -20,7 +20,7 @@ def html_of(held: HeldSplit, originals: Array) -> str:
     text = "".join(f"<p>{html.escape(line)}</p>" for line in lines)
 
     positions = range(len(originals))[:: held.copies][:IMAGES_SHOWN]
-    images = held.images[originals[positions]]
+    images = held.images[held.rows[originals[positions]]]
     if not positions or (images.ndim != 3 and pixels.channel_axis(images.shape[1:]) is None):
         return text
     captions, names = [f"#{position}" for position in positions], []

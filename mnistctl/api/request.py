@@ -10,6 +10,7 @@ from ..errors import UsageError
 from ..formats import ReadOptions
 from ..ops.convert import open_for
 from ..ops.fetch import FetchOptions
+from ..ops.read import NoSuchSplit
 from ..prepare.recipe import Recipe
 from .keywords import FetchArguments, Options, ReadArguments, check_names, flag
 from .messages import PythonEvents
@@ -46,7 +47,13 @@ class Request(NamedTuple):
                 raise UsageError(f"arrays have no {split} split", "leave out the split's name")
         elif split is None and catalog.is_dataset(self.source[0]):
             split = catalog.get(self.source[0]).splits[0]  # so that no other split is fetched
-        data = self.open([split] if split else [])
+        try:
+            data = self.open([split] if split else [])
+        except NoSuchSplit as error:
+            if split != "val":
+                raise
+            hint = "mnistctl.splits(source, val=0.1) makes a train and a val split that share no item"
+            raise UsageError(error.message, hint) from None
         return data, split or data.splits[0].name
 
 

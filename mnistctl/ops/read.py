@@ -5,12 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .. import catalog, source
+from .. import catalog
 from ..catalog import Dataset, File
 from ..data import Data
 from ..errors import DataError, Kind, UsageError
 from ..files.entry import Entry
 from ..formats import ReadOptions
+from ..store import decoded
 from .fetch import FetchOptions, fetch_dataset
 
 if TYPE_CHECKING:
@@ -73,6 +74,8 @@ def layout_of_dataset(
 def open_dataset(
     dataset: Dataset, name: str, layout: "Layout", options: ReadOptions, first: Sequence[str] = ()
 ) -> Data:
+    from .. import source
+
     data = source.open_layout(name, layout, options, first)
     if not dataset.origin:
         return data
@@ -94,15 +97,42 @@ def read(
     if dataset:
         if absent := [split for split in splits if split not in dataset.splits and dataset.listed]:
             raise no_such_split(dataset.name, absent, dataset.splits)
-        name, layout = layout_of_dataset(dataset, wanted, fetching, options)
-        data = open_dataset(dataset, name, layout, options, wanted)
+        if _is_cached(dataset, options):
+            data = _open_through_cache(dataset, wanted, fetching, options)
+        else:
+            data = open_dataset(dataset, *layout_of_dataset(dataset, wanted, fetching, options), options, wanted)
     else:
-        name = source.name_of(sources)
-        data = source.open_layout(name, source.layout_of(sources, options), options, wanted)
+        from .. import source
+
+        data = source.open_layout(source.name_of(sources), source.layout_of(sources, options), options, wanted)
     there = [split.name for split in data.splits]
     if absent := [split for split in splits if split not in there]:
-        raise no_such_split(name, absent, there)
+        raise no_such_split(data.source, absent, there)
     return replace(data, splits=tuple(split for split in data.splits if not wanted or split.name in wanted))
+
+
+def _is_cached(dataset: Dataset, options: ReadOptions) -> bool:
+    """Only a built-in dataset is cached, and only as it is usually read."""
+    is_read_as_usual = not (options.as_stored or options.axes or options.image_shape or options.label_column)
+    return dataset.listed and not dataset.origin and is_read_as_usual and decoded.is_enabled()
+
+
+def _open_through_cache(dataset: Dataset, wanted: Sequence[str], fetching: FetchOptions, options: ReadOptions) -> Data:
+    """Check the pinned files, and decode only the splits that have no entry in the cache."""
+    names = [split for split in dataset.splits if not wanted or split in wanted]
+    folder, paths = fetch_dataset(dataset, names, fetching, options.events)
+    entries = {name: decoded.path_of(fetching.root, dataset, name) for name in names}
+    found = {name: split for name, entry in entries.items() if (split := decoded.load(entry, name))}
+    if missing := [name for name in names if name not in found]:
+        from ..source import declared
+
+        needed = {file: paths[file] for file in dataset.select(missing)}
+        layout = declared.layout_of(dataset, missing, folder, needed, options)
+        for split in open_dataset(dataset, str(folder), layout, options, missing).splits:
+            found[split.name] = decoded.saving(split, entries[split.name])
+    splits = tuple(found[name] for name in names)
+    files = frozenset(map(str, paths.values()))
+    return Data(str(folder), splits, dataset, dict(dataset.classes), paths=files, whole=splits)
 
 
 def _check_declarations(dataset: Dataset, data: Data) -> None:

@@ -12,6 +12,7 @@ from ..catalog import Dataset
 from ..errors import UsageError
 from ..events import Events
 from ..files.entry import Entry
+from ..store import decoded
 from .fetch import distinct, report_names
 
 
@@ -26,7 +27,7 @@ class DiskUse(NamedTuple):
     """What a root holds of a dataset. It is judged by names and sizes: nothing is hashed."""
 
     files: int  # how many of its pinned files are there
-    size: int  # bytes, with unfinished downloads
+    size: int  # bytes, with unfinished downloads and the cache
     versions: int  # how many folders the root has for its name
 
 
@@ -37,7 +38,8 @@ def disk_use(root: Path, dataset: Dataset) -> DiskUse:
         folder = others.pop()
     copies = [[folder / name for name in file.names if (folder / name).is_file()] for file in dataset.files]
     paths = [*chain(*copies), *filter(Path.is_file, store.leftovers(root, dataset.files))]
-    return DiskUse(sum(map(bool, copies)), sum(path.stat().st_size for path in paths), len(others) + bool(paths))
+    size = sum(path.stat().st_size for path in paths + decoded.files_of(root, dataset))
+    return DiskUse(sum(map(bool, copies)), size, len(others) + bool(paths))
 
 
 def _has_pinned_sizes(folder: Path, dataset: Dataset) -> bool:
@@ -68,8 +70,9 @@ def _refuse_originals(dataset: Dataset, folder: Path) -> None:
 def _delete_version(dataset: Dataset, root: Path, events: Events) -> tuple[list[Path], int, list[Path]]:
     """Returns the files that were deleted, the bytes that this freed, and the files that were kept."""
     folder = root / dataset.folder
+    cached, cached_bytes = _delete_cache(dataset, root, events)
     if not folder.is_dir():
-        return [], 0, []
+        return cached, cached_bytes, []
     with store.locked(root, [dataset.folder], events):
         own = [path for path in store.leftovers(root, dataset.files) if store.is_copy(path)]
         kept = []
@@ -83,7 +86,18 @@ def _delete_version(dataset: Dataset, root: Path, events: Events) -> tuple[list[
                     events.warn(f"{copy.path} may not be a copy that was fetched, so it is kept")
         freed = sum(map(_delete, own))
         _remove_empty_folders(dataset, folder)
-    return own, freed, kept
+    return own + cached, freed + cached_bytes, kept
+
+
+def _delete_cache(dataset: Dataset, root: Path, events: Events) -> tuple[list[Path], int]:
+    deleted, freed = [], 0
+    for path in decoded.files_of(root, dataset):
+        try:
+            freed += _delete(path)
+            deleted.append(path)
+        except OSError as error:  # Windows cannot delete a file that a running program has mapped
+            events.warn(f"{path} was not deleted, and may be in use: {error.strerror}")
+    return deleted, freed
 
 
 def _is_an_original(path: Path, dataset: Dataset, folder: Path) -> bool:

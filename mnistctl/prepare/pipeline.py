@@ -80,6 +80,13 @@ class Pipeline:
         labelled = labels.encoded(labelled, self._recipe, self.source)
         return Staged(replace(labelled, images=rows), channel_axis)
 
+    def keeps_pixels(self, name: str) -> bool:
+        """Whether each staged image of a split is the source's image, with at most an added axis of length 1."""
+        staged, stored = self.staged[name].split.images, self.selections[name].split.images
+        if not (staged and stored) or self._recipe.as_mnist or self._recipe.resize:
+            return False
+        return [size for size in staged.item if size != 1] == list(stored.item)
+
     def augmenter(self, staged: Staged) -> "Augmenter | None":
         """What augments the split's images, if it is the training split and the recipe asks for that."""
         rows = staged.split.images
