@@ -63,13 +63,12 @@ def test_it_ends_like_a_sequence():
             dataset[key]
 
 
-def test_a_label_is_an_int_that_also_converts_to_an_array():
-    dataset = sample(label_dtype="int32")
+def test_a_label_is_an_int():
+    dataset = sample()
     _, label = dataset[0]
     assert isinstance(label, int) and dataset.class_names[label] == f"{label}" == str(label) == str(y[0])
     assert json.dumps([label for _, label in dataset]) == json.dumps(y.tolist())
-    same(pickle.loads(pickle.dumps(label)).__array__(), np.array(y[0], "int32"))
-    assert type(label.item()) is int
+    assert type(label.item()) is int and type(sample(label_dtype="int32")[0][1]) is np.int32
 
 
 def test_what_it_hands_out_may_be_changed():

@@ -1,5 +1,6 @@
 """Single items: how a batch is taken apart into them, and how they are joined into a batch."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,26 +10,24 @@ from ..data import Array
 
 
 class Label(int):
-    """One label. It is an int that also converts to an array, because MindSpore refuses a plain number."""
-
-    dtype: np.dtype[Any]
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(int(self), dtype or self.dtype)
+    """One label. It is an int, and it has the method that a NumPy number or a tensor would have."""
 
     def item(self) -> int:
-        """The plain number, as a tensor gives it."""
         return int(self)
 
 
+class LabelArray(np.ndarray[Any, Any]):
+    """One label, as an array of no dimensions. Like a number, it can be counted in a `Counter` or used as a key."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(self.item())
+
+
 def single_label(labels: Array, position: int) -> Any:
-    """One of the labels: a `Label`, or an array if the labels are one-hot rows or floats."""
-    value = labels[position, ...]
-    if value.ndim or value.dtype.kind == "f":
-        return value
-    label = Label(value)
-    label.dtype = value.dtype
-    return label
+    """One of the labels. With NumPy 2, MindSpore refuses every kind of number, so its programs get an array."""
+    if labels.ndim == 1 and "mindspore" in sys.modules:
+        return labels[position, ...].view(LabelArray)
+    return Label(labels[position]) if labels.ndim == 1 and labels.dtype == np.int64 else labels[position]
 
 
 def as_pil(image: Array) -> Any:
