@@ -1,12 +1,10 @@
 """Getting pinned files from mirrors.
 
 - `local` reads mirrors that are folders or archives.
-- `plan` decides which range comes from which mirror. With `sharing`, `state` and `spans`, it knows no
-  sockets, threads or clock.
-- `route` finds a file on a mirror, `remote_zip` finds it in a mirror's zip, and `http` makes one request,
-  with the proxy, login and certificates of `network`.
-- `partial` keeps the bytes on disk until they are whole.
-- `engine` joins the plan, the routes and the partial files.
+- `engine` downloads from mirrors that are URLs. It runs a thread for each piece.
+- `plan` chooses among the `offers` of the mirrors, and `pieces` divides the bytes among their connections.
+- `remote_folder` and `remote_zip` find a file on a mirror. `http` makes one request, in a `session` of requests.
+- `target` records the bytes that have arrived, `partial` keeps them on disk, and `assembly` stores complete files.
 """
 
 from pathlib import Path
@@ -16,7 +14,8 @@ from ..catalog import File
 from ..errors import DataError
 from ..events import Events
 from ..files.entry import Entry
-from .faults import Fault
+from .faults import UNVERIFIABLE, Fault
+from .forms import is_unverifiable
 
 TIMEOUT = 10.0
 RETRIES = 3
@@ -32,7 +31,7 @@ class Outcome:
 
 
 class Destination:
-    """The root that files are being fetched into, and the record of how that goes."""
+    """The root that files are being fetched into, and the outcome so far."""
 
     def __init__(self, root: Path, events: Events, force: bool = False) -> None:
         self.root = root
@@ -45,5 +44,5 @@ class Destination:
         try:
             self.outcome.stored[file] = store.adopt(self.root, file, entry, self.events, self.force)
         except DataError as error:
-            return Fault.of(error)
+            return UNVERIFIABLE if is_unverifiable(entry.size, file) else Fault.of(error)
         return None

@@ -1,7 +1,11 @@
-"""From the ranges that arrive to stored files: a partial file for each target, its hash, and who is to blame."""
+"""Turning complete downloads into stored files, and finding the mirror at fault when a hash is wrong.
+
+A mirror is blamed only with proof: it supplied every byte of a wrong copy, or its bytes differ from the right copy.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from .. import limits, store
@@ -12,11 +16,10 @@ from ..files.entry import Entry
 from . import Destination
 from .faults import Fault, FaultKind
 from .forms import Form, largest_size
-from .names import NameIndex
-from .partial import Partial, path_for
-from .plan import Plan
-from .spans import Span
-from .state import Offer, Target
+from .lookup import NameIndex
+from .offers import Offer
+from .partial import Partial, path_for, private_path
+from .target import Span, Target
 
 EARLIER_RUN = "an earlier run"
 
@@ -30,11 +33,11 @@ class Assembly:
         self._targets: dict[Path, Target] = {}
         self._partials: dict[Target, Partial] = {}
         self._open: set[Target] = set()
-        self._doubted: dict[Target, list[Span]] = defaultdict(list)  # thrown away after a failed hash
+        self._suspects: dict[tuple[File, int], list[Span]] = defaultdict(list)  # of wrong copies, by file and size
         self._zips: dict[Target, tuple[dict[str, Entry], NameIndex]] = {}  # the members of each whole zip
 
     def target_for(self, file: File, form: Form) -> Target:
-        """The one target for this form of a file, whichever mirror has it."""
+        """The target for this form of a file. All mirrors that have the form share it."""
         path = path_for(self._destination.root, file, form)
         if path not in self._targets:
             limit = limits.REMOTE_ZIP_BYTES if form.whole_zip else largest_size(file)
@@ -60,7 +63,7 @@ class Assembly:
         """Keep what a later run can resume, and delete the rest."""
         self._zips.clear()
         for target, partial in self._partials.items():
-            if target in wanted and target.sized and target.held.size:
+            if target in wanted and target.sized and target.spans:
                 partial.release()
             else:
                 partial.delete()
@@ -68,7 +71,7 @@ class Assembly:
     # A complete target
 
     def adopt(self, file: File, form: Form, target: Target) -> Fault | None:
-        """Store a file from its complete target, or return why not. It changes nothing that requests use."""
+        """Store a file from its complete target, or return why not. Other targets may be written meanwhile."""
         entry = self._partials[target].entry("its zip" if form.whole_zip else "its copy")
         if form.member:
             from .remote_zip import unzipped
@@ -81,7 +84,7 @@ class Assembly:
                 return Fault.of(error)
             candidates = names.candidates(file)
             if not candidates:
-                return Fault(FaultKind.MISSING, "its zip does not have it")
+                return Fault(FaultKind.MISSING, "its zip does not have the file")
             entry = members[candidates[0]]
         return self._destination.adopt(file, entry)
 
@@ -92,27 +95,48 @@ class Assembly:
         return self._zips[target]
 
     def credit(self, file: File, target: Target) -> None:
-        """Record who supplied a file that has been stored, and who is now proven to have sent wrong bytes."""
+        """Record which mirrors supplied a stored file, and which sent bytes that differ from it."""
         sizes: Counter[str] = Counter()
-        for span in target.held:
+        for span in target.spans:
             sizes[span.source or EARLIER_RUN] += span.stop - span.start
         self._outcome.suppliers[file] = dict(sizes)
         for mirror in sizes:
             self._outcome.faults.pop((mirror, file), None)
-        for span in self._doubted.pop(target, []):
-            if span.source and not self.partial(target).is_intact(span):  # it differs from the right bytes
+        for span in self._suspects.pop((file, target.size), []):
+            if span.source and not self.partial(target).matches(span):
                 self._outcome.faults[span.source, file] = Fault(FaultKind.WRONG_CONTENT, store.mismatch(file, []))
 
-    def reject(self, plan: Plan, offers: Sequence[Offer], target: Target, fault: Fault) -> None:
-        """Have a target fetched again that did not give these offers' file."""
-        suppliers = target.held.sources()
-        if target in self._zips and all({offer.mirror.name} == suppliers for offer in offers):
-            # The zip is this mirror's own, and its other members may be right.
-            for offer in offers:
+    def reject(self, file: File, target: Target, offers: Sequence[Offer], fault: Fault) -> None:
+        """The target that these offers share did not give the file. Discard the bytes that may be wrong."""
+        sources = {span.source for span in target.spans}
+        if target in self._zips and all({offer.mirror.name} == sources for offer in offers):
+            for offer in offers:  # the zip is kept, because its other members may be right
                 offer.fault = fault
             return
+
         self._zips.pop(target, None)
+        target.size = target.size_limit or target.size
         partial = self.partial(target)
-        if not all(partial.is_intact(span) for span in target.held if span.source):
-            partial.go_private()  # another process changed it, so no mirror is to blame
-        self._doubted[target] += plan.mismatched(target, fault)
+        if not all(partial.matches(span) for span in target.spans if span.source):
+            partial.go_private()  # another process changed the file, so no mirror is to blame
+            return
+        self._suspects[file, target.size] += map(replace, target.spans)
+        if None in sources:  # the bytes of an earlier run are the likeliest to be wrong
+            target.keep(lambda span: span.source is not None)
+        elif len(sources) > 1 and offers:
+            self._take_turns(offers, target)
+        else:
+            target.spans.clear()
+            for offer in offers:
+                if offer.mirror.name in sources:
+                    offer.fault = fault
+                    offer.mirror.sent_wrong_bytes = True
+
+    def _take_turns(self, offers: Sequence[Offer], shared: Target) -> None:
+        """Give each mirror a copy of its own to fill. The best mirror goes first, and keeps what it has sent."""
+        first, *others = sorted(offers, key=lambda offer: (offer.priority, -offer.mirror.rate))
+        shared.keep(lambda span: span.source == first.mirror.name)
+        for turn, offer in enumerate(others, 1):
+            offer.turn = turn
+            offer.target = Target(shared.size, shared.size_limit)
+            self._partials[offer.target] = Partial(private_path(self._partials[shared].path), offer.target)

@@ -1,6 +1,6 @@
 """Turning the HTTP library's errors and a server's statuses into faults, in plain words.
 
-A library's message can quote a password, so only the system's own words are passed on.
+A library's message can quote a password, so only the operating system's words are shown.
 """
 
 import re
@@ -12,13 +12,15 @@ from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from http.client import responses
 
-from urllib3 import exceptions
-
+from .. import redact
 from .faults import FaultKind, FileUnavailableError, MirrorError, MirrorUnusableError, TransientError
-from .network import PROXY_HINT, Proxy
 
 _NETWORK_HINT = "check the connection; behind a proxy, set HTTPS_PROXY"
 _CA_HINT = "if a proxy or a private CA signs the traffic here, set REQUESTS_CA_BUNDLE to its certificate"
+_PROXY_HINT = (
+    "check the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY: most start with http://, and a SOCKS proxy"
+    " with socks5h://; percent-encode special characters in the password"
+)
 _OUT_OF_DATE = (9, 10)  # OpenSSL's codes for a certificate that is not yet valid, and for one that has expired
 _DEEPEST_CAUSE = 10  # errors can be each other's causes
 
@@ -35,20 +37,33 @@ def wrong_range() -> TransientError:
     return TransientError(FaultKind.WRONG_CONTENT, "it sent the wrong range")
 
 
+def unusable_proxy(proxy: str) -> MirrorUnusableError:
+    reason = f"the proxy {redact.address(proxy)} is not a valid address"
+    return MirrorUnusableError(FaultKind.UNREACHABLE, reason, _PROXY_HINT)
+
+
+def unusable_ca_file(path: str) -> MirrorUnusableError:
+    reason = f"the CA file {path} does not exist, or has no certificate"
+    return MirrorUnusableError(FaultKind.UNREACHABLE, reason, "check REQUESTS_CA_BUNDLE and SSL_CERT_FILE")
+
+
 # A request that got no answer
 
 
-def connection_error(error: BaseException, proxy: Proxy | None, timeout: float) -> MirrorError:
+def connection_error(error: BaseException, proxy: str | None, timeout: float) -> MirrorError:
     cause = _first_cause(error)
     if isinstance(cause, ssl.SSLCertVerificationError):
         hint = f"check this machine's clock; {_CA_HINT}" if cause.verify_code in _OUT_OF_DATE else _CA_HINT
         reason = f"its certificate is not trusted: {cause.verify_message}"
         return MirrorUnusableError(FaultKind.UNREACHABLE, reason, hint)
-    if isinstance(error, ValueError):
-        return MirrorUnusableError(FaultKind.UNREACHABLE, "its address, or one that it redirects to, is not usable")
-    if proxy:
-        return _proxy_error(error, cause, proxy, timeout)
-    return _direct_error(cause, timeout)
+    direct = _direct_error(cause, timeout)
+    if not proxy:
+        return direct
+    # The standard library gives the status of a refused CONNECT only in this text.
+    if tunnel := re.match(r"Tunnel connection failed: (\d+)", str(cause)):
+        return _proxy_refusal(int(tunnel[1]), f"the proxy {redact.address(proxy)}")
+    reason = f"through the proxy {redact.address(proxy)}: {direct.fault.reason}"
+    return TransientError(FaultKind.UNREACHABLE, reason, _PROXY_HINT)
 
 
 def _first_cause(error: BaseException) -> BaseException:
@@ -81,47 +96,20 @@ def _direct_error(cause: BaseException, timeout: float) -> TransientError:
     return TransientError(FaultKind.UNREACHABLE, reason, hint)
 
 
-def _proxy_error(error: BaseException, cause: BaseException, proxy: Proxy, timeout: float) -> MirrorError:
-    # The standard library gives the status of a refused CONNECT nowhere but in this text.
-    if tunnel := re.match(r"Tunnel connection failed: (\d+)", str(cause)):
-        return _proxy_refusal(int(tunnel[1]), proxy)
-    direct = _direct_error(cause, timeout).fault
-    if isinstance(cause, ssl.SSLError) and not isinstance(error, exceptions.ProxyError):
-        hint = direct.hint  # the tunnel was made, and TLS failed inside it
-    elif advice := _scheme_advice(cause, proxy):
-        hint = f"{advice}; otherwise {PROXY_HINT}"
-    else:
-        hint = PROXY_HINT
-    return TransientError(FaultKind.UNREACHABLE, f"through the proxy {proxy}: {direct.reason}", hint)
-
-
-def _scheme_advice(cause: BaseException, proxy: Proxy) -> str | None:
-    """The scheme to try, where the failure is what a proxy of another kind would give."""
-    scheme = proxy.parts.scheme
-    if isinstance(cause, socket.gaierror):
-        looks_up_names_here = scheme in ("socks4", "socks5")
-        return "start the proxy's address with socks5h:// so that it looks up names" if looks_up_names_here else None
-    if isinstance(cause, ConnectionRefusedError):
-        return None
-    if scheme == "http":
-        return "if it is a SOCKS proxy, start its address with socks5h://"
-    return "if it is a plain HTTP proxy, as most are, start its address with http://"
-
-
-def _proxy_refusal(status: int, proxy: Proxy | None) -> MirrorError:
-    reason = f"the proxy {proxy or 'of this network'} answered {_named(status)}"
+def _proxy_refusal(status: int, proxy: str) -> MirrorError:
+    reason = f"{proxy} answered {_named(status)}"
     if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-        return TransientError(FaultKind.UNREACHABLE, reason, PROXY_HINT)
-    return MirrorUnusableError(FaultKind.UNREACHABLE, reason, PROXY_HINT)
+        return TransientError(FaultKind.UNREACHABLE, reason, _PROXY_HINT)
+    return MirrorUnusableError(FaultKind.UNREACHABLE, reason, _PROXY_HINT)
 
 
 # An answer that is an error
 
 
-def status_error(status: int, headers: Mapping[str, str], proxy: Proxy | None) -> MirrorError:
+def status_error(status: int, headers: Mapping[str, str]) -> MirrorError:
     reason = _named(status)
     if status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
-        return _proxy_refusal(status, proxy)
+        return _proxy_refusal(status, "the proxy")
     if status == HTTPStatus.UNAUTHORIZED:
         return FileUnavailableError(FaultKind.REFUSED, reason, "give the host a machine entry in ~/.netrc", status)
     if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):

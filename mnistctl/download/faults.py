@@ -1,4 +1,4 @@
-"""Why a mirror did not deliver. Code goes by a fault's kind; its words are only for people."""
+"""Why a mirror did not deliver. Code decides by a fault's kind, and never by its wording."""
 
 from enum import Enum, auto
 from typing import NamedTuple
@@ -10,8 +10,9 @@ class FaultKind(Enum):
     UNREACHABLE = auto()  # no answer came, or the connection broke
     REFUSED = auto()  # the server answered with an error
     MISSING = auto()  # the server, folder or archive does not have the file
-    PLACEHOLDER = auto()  # a web page or the like came in place of the file
-    WRONG_CONTENT = auto()  # other bytes than the pinned ones came
+    PLACEHOLDER = auto()  # a web page or an error message came in place of the file
+    WRONG_CONTENT = auto()  # the bytes are not the pinned ones
+    UNVERIFIABLE = auto()  # the copy is uncompressed, and no hash is published for that form
 
 
 class Fault(NamedTuple):
@@ -30,8 +31,15 @@ class Fault(NamedTuple):
         return cls(kinds.get(error.kind, FaultKind.WRONG_CONTENT), error.message)
 
 
+UNVERIFIABLE = Fault(
+    FaultKind.UNVERIFIABLE,
+    "its copy is uncompressed and cannot be checked, because only the compressed file has a published hash",
+    "use a mirror that has the original compressed file",
+)
+
+
 class MirrorError(Exception):
-    """A request failed, by the mirror's doing or the network's. The subclass says what to do next."""
+    """A request failed, because of the mirror or the network. The subclass says what to do next."""
 
     def __init__(self, kind: FaultKind, reason: str, hint: str = "", status: int | None = None) -> None:
         super().__init__(reason)
@@ -42,8 +50,8 @@ class MirrorError(Exception):
 class TransientError(MirrorError):
     """The same request may work later."""
 
-    wait = 0.0  # the seconds that the server asked us to stay away
-    narrowed_search = False  # an address was ruled out on the way, so the next try starts further on
+    wait = 0.0  # the seconds that the server asked us to wait
+    ruled_out_a_path = False  # the search for the file made progress before this error
 
 
 class FileUnavailableError(MirrorError):

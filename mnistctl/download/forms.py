@@ -1,4 +1,4 @@
-"""The forms in which a mirror may have a file: as pinned, unpacked, compressed afresh, or inside a zip."""
+"""The forms in which a mirror may have a file: as pinned, uncompressed, recompressed, or inside a zip."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,15 +16,20 @@ class Form(NamedTuple):
 
 
 class OtherForm(Exception):
-    """A mirror has the file, but not in the form that was asked for. That form is a download of its own."""
+    """A mirror has the file, but not in the form that was asked for. Each form has its own target."""
 
     def __init__(self, form: Form) -> None:
         self.form = form
 
 
 def expected_size(file: File) -> int:
-    """The pinned size, or where that is not published, the unpacked size."""
+    """The pinned size, or where that is not published, the uncompressed size."""
     return file.size or file.unpacked_size
+
+
+def is_unverifiable(size: int, file: File) -> bool:
+    """Whether a copy of this size is the uncompressed form of a file that has no hash for that form."""
+    return size == file.unpacked_size and file.unpacked_sha256 is None
 
 
 def largest_size(file: File) -> int:

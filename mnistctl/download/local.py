@@ -1,4 +1,4 @@
-"""Mirrors that are folders or archives. Files are found by name, and believed only by their hash."""
+"""Mirrors that are folders or archives. Files are found by name, and accepted only by their hash."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -12,16 +12,16 @@ from ..files import walk
 from ..files.entry import Entry
 from . import Destination
 from .faults import Fault, FaultKind
-from .names import NameIndex
+from .lookup import NameIndex
 
-_NOT_THERE = Fault(FaultKind.MISSING, "does not have it")
+_NOT_THERE = Fault(FaultKind.MISSING, "it does not have the file")
 _NO_PERMISSION = Fault(FaultKind.UNREACHABLE, "no permission to read it")
 
 
 class _Listing(NamedTuple):
     entries: dict[str, Entry]  # by their paths
     names: NameIndex
-    fault: Fault  # why a file that is not listed is not
+    fault: Fault  # the fault for a file that is not listed
 
 
 class LocalMirror:
@@ -60,7 +60,7 @@ class LocalMirror:
         return None if self._exact_paths_only else self._listing.fault
 
     def candidates(self, file: File) -> Iterator[Entry]:
-        """What may be this file, the likeliest first."""
+        """The entries that may be this file, the likeliest first."""
         expected = self._expected_paths(file)
         for path in expected:
             if os.path.isfile(full_path := os.path.join(self._address, *path.split("/"))):

@@ -1,7 +1,7 @@
 """A download's bytes on disk: the data at its final offsets, then an index of the ranges that are there.
 
-The index is written after the data that it describes, in one call, so a killed process leaves it
-true. It is only ever a hint: the hash decides. A file without the index is a plain prefix.
+The index is written after the data that it describes, in one call, so it stays correct if the process is
+killed. It is only a hint: the hash decides. A file without an index holds the first bytes of the download.
 """
 
 import json
@@ -16,8 +16,7 @@ from ..data import BLOCK_BYTES
 from ..files.entry import Entry, Shared
 from ..store.unfinished import PART, WHOLE_ZIP
 from .forms import Form
-from .spans import Range, Span, gaps
-from .state import Target
+from .target import Range, Span, Target, gaps
 
 INDEX_BYTES = 4096
 INDEX_RANGES = 150  # as many as surely fit; any others are downloaded again
@@ -34,6 +33,11 @@ def path_for(root: Path, file: File, form: Form) -> Path:
     return root / file.dataset / (".".join([name, *tags]) + PART)
 
 
+def private_path(path: Path) -> Path:
+    """A path for another copy of a partial file, which no other process will use."""
+    return path.with_suffix(f".{os.urandom(6).hex()}{PART}")
+
+
 class Partial:
     """The file behind a target. It is opened when it is needed, and may be released in between."""
 
@@ -47,8 +51,8 @@ class Partial:
         if target.sized and path.is_file():
             with suppress(ValueError, TypeError, OverflowError, OSError):  # a damaged index only loses its ranges
                 for start, stop in self._earlier_ranges():
-                    for low, high in target.held.missing(max(0, start), min(stop, target.size)):
-                        target.held.add(low, high, None)
+                    for low, high in target.missing(max(0, start), min(stop, target.size)):
+                        target.add(low, high, None)
             self._close()
 
     def _earlier_ranges(self) -> list[Range]:
@@ -82,7 +86,7 @@ class Partial:
     def write(self, offset: int, data: bytes) -> None:
         size = self._target.size
         if not self._index and self._target.sized and len(data) < size:
-            # An empty index goes first, so that a full disk cannot leave data that passes for a plain prefix.
+            # An empty index goes first, so that a full disk cannot leave data with gaps and no index.
             self._index = b"[]"
             if self._open().seek(0, os.SEEK_END) <= size:
                 self._write_at(size, self._index.ljust(INDEX_BYTES))
@@ -102,7 +106,7 @@ class Partial:
         target = self._target
         if self._stream is None or not target.sized:
             return
-        merged = gaps(0, target.size, target.held.missing(0, target.size))
+        merged = gaps(0, target.size, target.missing(0, target.size))
         index = json.dumps(merged[:INDEX_RANGES], separators=(",", ":")).encode()
         if index != self._index:
             self._write_at(target.size, index.ljust(INDEX_BYTES))
@@ -113,8 +117,8 @@ class Partial:
         shared = Shared(open(os.dup(self._open().fileno()), "rb", buffering=0))  # noqa: SIM115
         return shared.entry(name, name, 0, self._target.size)
 
-    def is_intact(self, span: Span) -> bool:
-        """Whether the bytes on disk are those that arrived for this span."""
+    def matches(self, span: Span) -> bool:
+        """Whether the bytes on disk have the checksum of this span."""
         stream = self._open()
         stream.seek(span.start)
         crc = 0
@@ -125,7 +129,7 @@ class Partial:
     def go_private(self) -> None:
         """Start again in a file of our own. Where locks do not work, processes can spoil each other's."""
         self.delete()
-        self.path = self.path.with_suffix(f".{os.urandom(6).hex()}{PART}")
+        self.path = private_path(self.path)
 
     def release(self) -> None:
         """Close the file, and keep it for later."""
@@ -140,7 +144,7 @@ class Partial:
                 self.path.unlink()
         self._used = False
         self._index = b""
-        self._target.held.clear()
+        self._target.spans.clear()
 
     def _close(self) -> None:
         if self._stream:

@@ -16,7 +16,7 @@ from . import explain
 from .faults import FaultKind, FileUnavailableError
 from .forms import Form, OtherForm, expected_size, largest_size
 from .http import Client, Reply
-from .names import NameIndex
+from .lookup import NameIndex
 
 TAIL_BYTES = 4096  # a zip's directory is at its end, and a small one fits in this
 EARLY_BYTES = 1 << 16  # how much earlier than asked a cache may start a range
@@ -58,7 +58,7 @@ class RemoteZip:
                 size = min(stop - start, member.compress_size + _LONGEST_HEADER)
                 if _LOCAL_HEADER.size < size <= largest_size(file) + _LONGEST_HEADER:
                     return Form(size, start, member)
-        raise FileUnavailableError(FaultKind.MISSING, "its zip does not have it")
+        raise FileUnavailableError(FaultKind.MISSING, "its zip does not have the file")
 
     def _read_directory(self, client: Client) -> None:
         size = self.size = self._load_block(client, f"-{TAIL_BYTES}", TAIL_BYTES)
@@ -100,7 +100,7 @@ class RemoteZip:
 
 
 class ZipRoute:
-    """A file that is a member of a mirror's zip."""
+    """How to ask for a file that is a member of a mirror's zip."""
 
     def __init__(self, archive: RemoteZip, file: File) -> None:
         self.form = Form(expected_size(file))

@@ -18,7 +18,7 @@ class NameIndex:
     def candidates(self, file: File) -> list[str]:
         """The paths that may be this file, the likeliest first."""
         depth = file.name.count("/") + 1
-        found = self._index(depth).get(_loosely(file.name), [])
+        found = self._index(depth).get(_normalised(file.name), [])
 
         def unlikeliness(path: str) -> tuple[bool, bool, int]:
             in_own_folder = file.dataset in path.split("/")
@@ -31,13 +31,13 @@ class NameIndex:
         if depth not in self._by_depth:
             index = defaultdict(list)
             for path in self._paths:
-                index[_loosely("/".join(path.split("/")[-depth:]))].append(path)
+                index[_normalised("/".join(path.split("/")[-depth:]))].append(path)
             self._by_depth[depth] = index
         return self._by_depth[depth]
 
 
-def _loosely(name: str) -> str:
-    """A name without what copying changes: case, macOS's accents, unpacking, and the dot of `images.idx3`."""
+def _normalised(name: str) -> str:
+    """A name without what copying changes: case, macOS's accents, decompression, and the dot of `images.idx3`."""
     name = unicodedata.normalize("NFC", name).lower().replace(".idx", "-idx")
     return name.removesuffix(".gz").removesuffix(".xz")
 
