@@ -12,7 +12,7 @@ from ..files import walk
 from ..files.entry import Entry
 from . import Destination
 from .faults import Fault, FaultKind
-from .lookup import NameIndex
+from .lookup import NameIndex, root_folders
 
 _NOT_THERE = Fault(FaultKind.MISSING, "it does not have the file")
 _NO_PERMISSION = Fault(FaultKind.UNREACHABLE, "no permission to read it")
@@ -79,7 +79,7 @@ class LocalMirror:
             return []
         if self._exact_paths_only:
             return list(file.names)
-        return [file.path, file.name]
+        return [*(f"{folder}/{file.name}" for folder in root_folders(file)), file.name]
 
     @cached_property
     def _single_file(self) -> Entry | None:

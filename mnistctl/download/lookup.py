@@ -8,6 +8,11 @@ from .. import catalog
 from ..catalog import File
 
 
+def root_folders(file: File) -> list[str]:
+    """The folders in which a root or a bundle may keep this file. Release 0.2.0 had no digest in the name."""
+    return list(dict.fromkeys([file.folder, file.dataset]))
+
+
 class NameIndex:
     """Paths with forward slashes, indexed by their ends, so that a look-up does not read them all."""
 
@@ -20,9 +25,9 @@ class NameIndex:
         depth = file.name.count("/") + 1
         found = self._index(depth).get(_normalised(file.name), [])
 
-        def unlikeliness(path: str) -> tuple[bool, bool, int]:
-            in_own_folder = file.dataset in path.split("/")
-            return not in_own_folder, not path.endswith(file.name), path.count("/")
+        def unlikeliness(path: str) -> tuple[list[bool], bool, int]:
+            outside_own_folders = [folder not in path.split("/") for folder in root_folders(file)]
+            return outside_own_folders, not path.endswith(file.name), path.count("/")
 
         return sorted((path for path in found if not _belongs_to_another(path, file)), key=unlikeliness)
 

@@ -30,7 +30,7 @@ def path_for(root: Path, file: File, form: Form) -> Path:
     if form.member:
         tags.append("zip")
     name = WHOLE_ZIP if form.whole_zip else file.name
-    return root / file.dataset / (".".join([name, *tags]) + PART)
+    return root / file.folder / (".".join([name, *tags]) + PART)
 
 
 def private_path(path: Path) -> Path:

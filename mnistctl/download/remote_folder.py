@@ -6,8 +6,9 @@ A mirror is first assumed to have the pinned bytes. If its answer shows another 
 import hashlib
 import threading
 from http import HTTPStatus
+from pathlib import PurePosixPath
 from typing import NamedTuple
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from ..catalog import File
 from ..catalog.mirrors import Origin
@@ -15,6 +16,7 @@ from ..files import diagnose
 from .faults import UNVERIFIABLE, FaultKind, FileUnavailableError, MirrorError, TransientError
 from .forms import Form, OtherForm, expected_size, is_unverifiable, largest_size
 from .http import Client, Reply
+from .lookup import root_folders
 
 GZIP_MAGIC = b"\x1f\x8b"
 PAGE_BYTES = 1 << 16  # of a body without a length that is read to see whether it is a server's own page
@@ -24,7 +26,7 @@ LONGEST_MESSAGE = 1024  # plain text that is longer is not a server's "File not 
 class Location(NamedTuple):
     """Where a mirror may keep a file."""
 
-    subfolder: str  # empty, or a name and a slash
+    subfolder: str  # empty if the file is directly at the address
     name: str
 
 
@@ -38,8 +40,8 @@ class RemoteFolder:
         self.first_search = threading.Lock()
         self.has_been_searched = False
 
-        in_a_root = [f"{file.dataset}/"]
-        if origin is Origin.MIRRORS_FILE or f"{self.address.path.rstrip('/').rpartition('/')[2]}/" in in_a_root:
+        in_a_root = root_folders(file)
+        if origin is Origin.MIRRORS_FILE or PurePosixPath(unquote(self.address.path)).name in in_a_root:
             self.subfolders = [""]
         elif origin is Origin.OPTION:
             self.subfolders = [*in_a_root, ""]
@@ -47,7 +49,7 @@ class RemoteFolder:
             self.subfolders = ["", *in_a_root]
 
     def url(self, location: Location) -> str:
-        path = f"{self.address.path.rstrip('/')}/{quote(location.subfolder + location.name)}"
+        path = f"{self.address.path.rstrip('/')}/{quote('/'.join(filter(None, location)), safe='/@')}"
         return self.address._replace(path=path).geturl()
 
 
