@@ -12,7 +12,7 @@ LAYERS = [
     ["training"],
     ["export"],
     ["ops"],
-    ["download", "source", "prepare"],
+    ["download", "source", "prepare", "compare"],
     ["store", "formats"],
     ["files", "catalog", "pixels"],
     ["idx", "layout"],

@@ -20,7 +20,20 @@ from ..errors import DataError, Error, LocalError, UsageError
 from .console import WINDOWS, Console
 
 # In the order that --help lists them. Each is a module of this package that defines `command`.
-COMMANDS = ("fetch", "verify", "convert", "stats", "show", "inspect", "list", "mirrors", "export", "bundle", "remove")
+COMMANDS = (
+    "fetch",
+    "verify",
+    "convert",
+    "stats",
+    "diff",
+    "show",
+    "inspect",
+    "list",
+    "mirrors",
+    "export",
+    "bundle",
+    "remove",
+)
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
