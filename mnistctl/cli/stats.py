@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..errors import DataError, Kind
 from . import options
 from .console import Cell, Console
 
 if TYPE_CHECKING:
+    from ..compare.matching import Match
+    from ..data import Array
     from ..ops.stats import SplitStats, Stats
     from ..pixels import Summary
 
@@ -17,6 +20,7 @@ BAR_WIDTH = 32
 CUT_OFF = " >>>"  # ends a bar that is longer than it is drawn
 TALLEST_BAR = 1.25  # times the second tallest: the background would flatten every other bar
 PIXEL_KEYS = ("min", "max", "mean", "std", "unit_mean", "unit_std")
+HEADINGS = {"label_column": "Reading the source", "root": "Downloading", "quiet": "Reporting"}
 
 
 @options.command(
@@ -24,42 +28,59 @@ PIXEL_KEYS = ("min", "max", "mean", "std", "unit_mean", "unit_std")
     "stats fashion-mnist --json | jq .splits.train.pixels",
     options.sources,
     options.split,
-    click.option("--duplicates", is_flag=True, help="Count repeats, and test images that are also in train."),
+    click.option("--duplicates", is_flag=True, help="Count repeated images, and leaks: images that two splits share."),
+    click.option("--near", is_flag=True, help="As --duplicates, and also count near copies between splits."),
+    click.option("--fail-on-leak", is_flag=True, help="As --duplicates, and exit with 1 if there is a leak."),
     click.option("--plot", type=click.Path(), help="Draw the charts to a .png, .svg or .pdf file."),
-    options.force,
-    options.as_stored,
-    options.layout,
-    options.fetch_flags,
     options.json,
+    options.force,
+    options.layout,
+    options.as_stored,
+    options.fetch_flags,
+    headings=HEADINGS,
 )
-def command(console: Console, sources: tuple[str, ...], splits: list[str], duplicates: bool, **given: Any) -> None:
-    """Count the labels and measure the pixels.
+def command(console: Console, sources: tuple[str, ...], splits: list[str], near: bool, **given: Any) -> int:
+    """Count the labels, measure the pixels, and find leaks between splits.
 
-    Means and deviations are exact, over every pixel, and for each channel of colour images.
-    -v adds histograms. SOURCE is as for convert.
+    The mean and the standard deviation use every pixel. Colour images get them for each channel too.
+    -v adds histograms. SOURCE is a dataset's name (mnist by default), a dataset file, a folder, files or an archive.
     """
+    from ..files.output import Output
     from ..ops.read import read
 
     if given["plot"]:  # before the reading, so that a missing matplotlib is reported at once
-        from ..files.output import Output
         from ..ops.plot import plot
     data = read(sources, options.fetching(given), options.reading(given, console), splits)
-    from ..ops.stats import describe  # after it, so that the source inflates while NumPy is imported
+    from ..ops.stats import describe  # after it, so that the source is decompressed while NumPy is imported
 
     verbose = console.verbosity > 0
-    stats = describe(data, console, duplicates, histograms=verbose or bool(given["plot"]))
-    if given["plot"]:
-        output = Output(given["plot"], given["force"], data.paths)
+    duplicates = given["duplicates"] or given["fail_on_leak"] or near
+    stats = describe(data, console, duplicates, near, histograms=verbose or bool(given["plot"]))
+    errors = list(_leak_errors(stats)) if given["fail_on_leak"] else []
+    output = Output(given["plot"], given["force"], data.paths) if given["plot"] else None
+    if output:
         plot(stats, output)
-        if output.is_stdout:
-            return
-    if console.json:
-        console.emit(_as_json(stats, duplicates))
-    else:
-        _print(stats, console, verbose)
+    if not (output and output.is_stdout):
+        if console.json:
+            console.emit({"ok": not errors, "problems": [error.message for error in errors], **_as_json(stats)})
+        else:
+            _print(stats, console, verbose)
+    console.complain(errors)
+    return 1 if errors else 0
 
 
-def _as_json(stats: Stats, duplicates: bool) -> dict[str, Any]:
+def _leak_errors(stats: Stats) -> Iterator[DataError]:
+    for leak in stats.leaks or ():
+        if leak.count or leak.near:
+            message = (
+                f"{stats.source}: {leak.count + leak.near:,} of its {leak.a.name} images leaked from {leak.b.name}"
+            )
+            yield DataError(message, "keep each image in only one split", Kind.MISMATCH)
+
+
+def _as_json(stats: Stats) -> dict[str, Any]:
+    from ..compare.matching import as_json
+
     splits: dict[str, dict[str, Any]] = {}
     for name, split in stats.splits.items():
         splits[name] = {
@@ -69,7 +90,7 @@ def _as_json(stats: Stats, duplicates: bool) -> dict[str, Any]:
             "labels": split.labels,
             "pixels": _pixels_as_json(split.pixels) if split.pixels else None,
         }
-        if duplicates:
+        if stats.leaks is not None:
             splits[name]["duplicates"] = split.duplicates
     result: dict[str, Any] = {
         "source": stats.source,
@@ -77,8 +98,9 @@ def _as_json(stats: Stats, duplicates: bool) -> dict[str, Any]:
         "splits": splits,
         "remarks": stats.remarks,
     }
-    if duplicates:
-        result["overlap"] = stats.overlap
+    if stats.leaks is not None:
+        counts = {(leak.a.name, leak.b.name): leak.count for leak in stats.leaks}
+        result |= {"overlap": counts.get(("test", "train")), "leaks": as_json(stats.leaks)}
     return result
 
 
@@ -148,8 +170,10 @@ def _class_name(label: int, class_names: dict[int, str]) -> str:
 
 def _closing_lines(stats: Stats) -> Iterator[str]:
     yield from stats.remarks
-    if stats.overlap is not None:
-        yield f"{stats.overlap:,} test images are also in train."
+    for leak in stats.leaks or ():
+        yield from _leak_lines(leak)
+    if stats.leaks == []:
+        yield "Leaks were not checked, because that needs two splits with images."
     name = "train" if "train" in stats.splits else "data"
     summary = stats.splits[name].pixels if name in stats.splits else None
     if summary and summary.white:
@@ -158,6 +182,27 @@ def _closing_lines(stats: Stats) -> Iterator[str]:
         deviations = _python_tuple([f"{channel.unit_std:.4f}" for channel in channels])
         yield f"To standardise by the {name} split:"
         yield f"transforms.Normalize({means}, {deviations})"
+
+
+def _leak_lines(leak: Match) -> Iterator[str]:
+    """The counts for one pair of splits, each with its first example."""
+    from ..compare.items import ABSENT
+
+    a, b, near = leak.a.name, leak.b.name, leak.neighbours
+
+    def example(is_meant: Array) -> str:
+        index = is_meant.argmax()
+        return f" ({a} #{index} is {b} #{leak.identical[index]})" if is_meant.any() else ""
+
+    yield f"Images of {a} that are also in {b}: {leak.count:,}{example(leak.identical != ABSENT)}"
+    if leak.other_label:
+        yield f"  with a different label there: {leak.other_label:,}{example(leak.has_other_label)}"
+    if leak.near:
+        closest = near.distances.argmin()
+        pair = f"{a} #{near.items[closest]} is like {b} #{near.closest[closest]}"
+        yield f"  near copies, in addition: {leak.near:,} ({pair})"
+    elif len(near.items):
+        yield "  near copies: 0"
 
 
 def _python_tuple(items: Sequence[str]) -> str:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ..ops.verify.report import Checked, Report, Standard
 
 STYLES = {"ok": "green", "repacked": "green", "unknown": "yellow", "missing": "red", "corrupt": "red"}
-MOST_ROWS = 24  # past this, as for a dataset of pictures, only the files with a problem are listed
+MOST_ROWS = 24  # past this, as for a folder of image files, only the files with a problem are listed
 
 
 @options.command(
@@ -20,16 +20,23 @@ MOST_ROWS = 24  # past this, as for a dataset of pictures, only the files with a
     "verify ./MNIST --dataset mnist",
     options.sources,
     options.split,
-    click.option("--dataset", metavar="NAME", shell_complete=options.complete_dataset, help="What the files must be."),
+    click.option(
+        "--dataset",
+        metavar="NAME",
+        shell_complete=options.complete_dataset,
+        help="The dataset, or dataset file, to expect.",
+    ),
+    click.option("--any-order", is_flag=True, help="Also pass official data that is shuffled within each split."),
+    click.option("--structure-only", is_flag=True, help="Also pass well-formed files that are not a known dataset."),
     click.option("--checksums", type=click.Path(), help="Check against this sha256sum file."),
-    click.option("--structure-only", is_flag=True, help="Pass well-formed files that match no checksum."),
-    options.layout,
+    options.json,
     options.root,
     options.offline,
-    options.json,
+    options.layout,
+    headings={"label_column": "Reading the source", "quiet": "Reporting"},
 )
 def command(console: Console, sources: tuple[str, ...], splits: list[str], **given: Any) -> int:
-    """Check that data is exactly a known dataset, and all of it.
+    """Check that data is a known dataset, complete and unchanged.
 
     Checks SHA-256, size, magic number, shape, label range and counts. It never downloads or writes.
     SOURCE is a dataset's name (mnist by default), a dataset file, a folder, files, an archive, or -.
@@ -42,7 +49,7 @@ def command(console: Console, sources: tuple[str, ...], splits: list[str], **giv
 
     dataset = catalog.get(given["dataset"]) if given["dataset"] else None
     sums = catalog.checksums.read(Path(given["checksums"])) if given["checksums"] else None
-    standard = Standard(splits, dataset, sums, given["structure_only"])
+    standard = Standard(splits, dataset, sums, given["structure_only"], given["any_order"])
     report = verify(sources, store.root(given["root"]), standard, options.reading(given, console))
     errors = report.errors
     if console.json:
@@ -56,7 +63,7 @@ def command(console: Console, sources: tuple[str, ...], splits: list[str], **giv
 
 def _verdict(report: Report, standard: Standard) -> str:
     if standard.sums:
-        return "as listed"
+        return "matches the checksum file"
     if standard.structure_only:
         return "well formed"
     is_own = any(official.dataset.origin for official in report.proved)

@@ -1,12 +1,15 @@
 """Exact statistics of each split, and remarks on what looks wrong."""
 
 import hashlib
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import idx, pixels
+from ..compare.items import Digester, Items
+from ..compare.matching import Match, match
 from ..data import Array, Data, Rows, Split
 from ..events import Events
 from ..pixels import Summary
@@ -37,66 +40,52 @@ class Stats(NamedTuple):
     dataset: str | None  # its name, if the images are proven to be the official ones
     class_names: dict[int, str]
     splits: dict[str, SplitStats]
-    overlap: int | None  # test images that are also in train
+    leaks: list[Match] | None  # each split against each earlier one, if that was asked
     remarks: list[str]
 
 
-class _Measured(NamedTuple):
-    """What one reading of a split's images gives."""
-
-    summary: Summary
-    official: bool
-    fingerprints: Array | None
-
-
-def describe(data: Data, events: Events, duplicates: bool = False, histograms: bool = False) -> Stats:
-    """Measure every split. Histograms cost a second reading of images that are not bytes."""
+def describe(
+    data: Data, events: Events, duplicates: bool = False, near: bool = False, histograms: bool = False
+) -> Stats:
+    """Measure every split. Histograms need a second reading of images that are not bytes."""
     splits = {}
-    fingerprints = {}
+    digested: list[Items] = []
     official = True
     for split in data.splits:
         stats = SplitStats(split.count, labels=_count_labels(split))
         if split.images:
             stats = stats._replace(shape=split.images.item, dtype=split.images.dtype)
         if split.images and split.count:
-            measured = _measure(split.images.watched(f"reading {split.name}", events), data, duplicates)
-            official = official and measured.official
-            stats = stats._replace(pixels=measured.summary)
+            images = split.images.watched(f"reading {split.name}", events)
+            digester = Digester(split, keep_pixels=near)
+            summary, is_official = _measure(_tapped(images, digester.add) if duplicates else images, data)
+            official = official and is_official
+            stats = stats._replace(pixels=summary)
             if histograms:
-                stats = stats._replace(histogram=_histogram(split.images, measured.summary))
-            if measured.fingerprints is not None:
-                fingerprints[split.name] = measured.fingerprints
-                stats = stats._replace(duplicates=split.count - len(np.unique(measured.fingerprints)))
+                stats = stats._replace(histogram=_histogram(split.images, summary))
+            if duplicates:
+                digested.append(digester.finish())
+                stats = stats._replace(duplicates=digested[-1].repeats)
         splits[split.name] = stats
 
-    overlap = None
-    if "train" in fingerprints and "test" in fingerprints:
-        overlap = int(np.isin(fingerprints["test"], fingerprints["train"]).sum())
+    leaks = [match(later, earlier, events) for earlier, later in itertools.combinations(digested, 2)]
     name = data.dataset.name if data.dataset and official else None
-    return Stats(data.source, name, data.class_names, splits, overlap, list(_remarks(data, splits)))
+    return Stats(
+        data.source, name, data.class_names, splits, leaks if duplicates else None, list(_remarks(data, splits))
+    )
 
 
-def _measure(images: Rows, data: Data, duplicates: bool) -> _Measured:
-    rows = images
-    # The labels have said which dataset this may be. Its images are that dataset's if they hash as its IDX file.
-    idx_hash = hashlib.sha256()
-    if data.dataset and not images.verified:
-        idx_hash.update(idx.Header("uint8", images.shape).pack())
-        rows = _tapped(rows, idx_hash.update)
-    fingerprints: list[Array] = []
-    if duplicates:
-        shared_type = np.result_type(*(split.images.dtype for split in data.splits if split.images)).name
-        rows = _tapped(rows, lambda block: fingerprints.append(pixels.fingerprints(block, shared_type)))
-
-    summary = pixels.summarise(rows)
-
-    pinned = {file.unpacked_sha256 for file in data.dataset.files} if data.dataset else set()
-    official = images.verified or idx_hash.hexdigest() in pinned
-    return _Measured(summary, official, np.concatenate(fingerprints) if duplicates else None)
+def _measure(images: Rows, data: Data) -> tuple[Summary, bool]:
+    """The statistics of the images, and whether they are the official images for the labels."""
+    if not data.dataset or images.verified:
+        return pixels.summarise(images), images.verified
+    idx_hash = hashlib.sha256(idx.Header("uint8", images.shape).pack())
+    summary = pixels.summarise(_tapped(images, idx_hash.update))
+    return summary, idx_hash.hexdigest() in {file.unpacked_sha256 for file in data.dataset.files}
 
 
 def _tapped(rows: Rows, see: Callable[[Any], None]) -> Rows:
-    """The same rows, with each block shown to `see`, so that one reading serves several ends."""
+    """The same rows, with each block passed to `see`, so that the images are read only once."""
 
     def tap(block: Array) -> Array:
         see(block)
@@ -113,7 +102,7 @@ def _count_labels(split: Split) -> dict[int, int] | None:
 
 
 def _histogram(rows: Rows, summary: Summary) -> tuple[Bin, ...]:
-    """Equal bins over all the values of a byte, or else from the lowest pixel to the highest."""
+    """Bins of equal width: from 0 to 255 for bytes, and otherwise from the lowest pixel to the highest."""
     if summary.counts is not None:
         width = pixels.LEVELS // BINS
         starts = range(0, pixels.LEVELS, width)

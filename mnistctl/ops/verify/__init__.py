@@ -1,11 +1,12 @@
-"""Proving what files are. It never downloads or writes, and pinned bytes need no more than their hash.
+"""Checking that files are a known dataset. It never downloads or writes.
 
-`by_hash` checks a dataset's own files. Any other source is opened as for `convert`: `identify` finds out
-what each of its arrays is, `recut` whether they are official data that was cut differently, and `judge`
-holds them to the standard.
+`by_hash` checks a dataset's pinned files, which need only their hashes. Any other source is opened as for `convert`.
+`identify` finds out what each of its arrays is, and `by_items` recognises official data in another order or in other
+splits. `judge` checks the results against the standard.
 """
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from pathlib import Path
 from ... import catalog, source, store
 from ...catalog import Dataset
 from ...errors import Kind
+from ...files.entry import Entry
 from ...formats import ReadOptions
 from ...source import declared
 from ...source.addresses import places_of
@@ -20,7 +22,7 @@ from ...source.inventory import Inventory
 from ...source.resolve import resolve
 from . import by_hash, checksums
 from .judge import Judge
-from .report import UNKNOWN, Report, Standard
+from .report import UNKNOWN, Report, Standard, command_line
 
 
 def verify(sources: Sequence[str], root: Path, standard: Standard, options: ReadOptions) -> Report:
@@ -47,11 +49,31 @@ def _verify_places(
     layout = resolve(name, inventory.items, options)
     if not layout.problems and not is_root:
         source.warn_of_unexplained(name, layout, options)
-    first = len(report.files)
-    judge = Judge(layout, standard, options, report, inventory.sha256)
-    judge.check(top, is_whole=inventory.is_whole or is_root, is_root=is_root)
+    first, first_conflict = len(report.files), len(report.conflicts)
+    judge = Judge(top, layout, standard, options, report, inventory.sha256)
+    judge.check(is_whole=inventory.is_whole or is_root, is_root=is_root)
     if standard.sums:
         checksums.check(inventory, report.files[first:], standard, report)
+    if standard.needs_official and not standard.dataset and (own := _own_bundled_dataset(inventory.entries)):
+        command = command_line("mnistctl", "verify", top, "--dataset", f"{own}.toml")
+        hint = f"this is a bundle of your own dataset. Give its dataset file, as in: {command}"
+        for file in report.files[first:]:
+            if file.status == UNKNOWN:
+                file.hint = hint
+        for conflict in report.conflicts[first_conflict:]:
+            conflict.hint = hint
+
+
+def _own_bundled_dataset(entries: Sequence[Entry]) -> str | None:
+    """The name of a dataset that is not built in, if these are the files of a bundle that has one."""
+    tops = [entry.inner.removesuffix(entry.basename) for entry in entries if entry.basename == "checksums.sha256"]
+    for entry in entries:
+        if entry.basename == "LICENSE.txt":
+            above, slash, folder = entry.inner.rpartition("/")[0].rpartition("/")
+            name = re.sub("@[0-9a-f]+$", "", folder)
+            if name and above + slash in tops and not catalog.is_built_in(name):
+                return name
+    return None
 
 
 def _verify_dataset(dataset: Dataset, root: Path, standard: Standard, options: ReadOptions, report: Report) -> None:
@@ -59,12 +81,12 @@ def _verify_dataset(dataset: Dataset, root: Path, standard: Standard, options: R
         report.sources.append(dataset.argument)
         dataset.check_splits(standard.splits)
         layout = declared.layout_of(dataset, dataset.splits, dataset.origin.parent, {}, options)
-        Judge(layout, standard, options, report, lambda entry: entry.sha256()).check(dataset.argument, is_whole=False)
+        Judge(dataset.argument, layout, standard, options, report, Entry.sha256).check(is_whole=False)
         return
     if not dataset.is_idx:
         by_hash.check(dataset, root, standard, report)
         return
-    # IDX files may also be stored repacked, and their damage can be described exactly.
+    # IDX files may also be stored with other compression, and their damage can be described exactly.
     folder = root / dataset.name
     report.sources.append(str(folder))
     paths = [folder / name for file in dataset.select(standard.splits) for name in file.names]

@@ -47,5 +47,5 @@ def _why_wrong(entry: Entry, file: File, sha256: str) -> DataError:
     if error.kind in (Kind.EMPTY, Kind.PLACEHOLDER):
         return error
     if file.size and entry.size < file.size:
-        return DataError(f"cut short or changed: it has {entry.size:,} bytes, not {file.size:,}", kind=Kind.CUT_SHORT)
+        return DataError(f"truncated or changed: it has {entry.size:,} bytes, not {file.size:,}", kind=Kind.CUT_SHORT)
     return DataError(store.mismatch(file, [sha256]), kind=Kind.WRONG_CONTENT)

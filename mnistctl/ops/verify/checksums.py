@@ -1,4 +1,4 @@
-"""Checking against the user's own checksum file, in which a name may have more or fewer folders before it."""
+"""Checking against the user's own checksum file. Its names may have more or fewer parent folders than the files."""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,7 +11,7 @@ from .report import CORRUPT, OK, UNKNOWN, Checked, Report, Standard, missing
 
 
 def check(inventory: Inventory, rows: Sequence[Checked], standard: Standard, report: Report) -> None:
-    """Hold every file of a source to the list. `rows` are the report's rows for that source so far."""
+    """Check every file of a source against the list. `rows` are the report's rows for that source so far."""
     sums = standard.sums or {}
     by_basename: dict[str, list[str]] = {}
     for name in sums:
@@ -60,7 +60,7 @@ def _best_names(entry: Entry, listed: Sequence[str]) -> list[str]:
 def _rows_of(
     entry: Entry, digest: str, is_right: bool, rows_by_path: Mapping[str, list[Checked]], report: Report
 ) -> list[Checked]:
-    """The rows that a file's hash speaks for: its own and its members'. A file with nothing to show gets a new one."""
+    """The rows that a file's hash covers: its own and its members'. A file that has no row gets one."""
     own = rows_by_path.get(entry.name, [])
     members = [row for path, rows in rows_by_path.items() if path.startswith(f"{entry.name}:") for row in rows]
     if not own and not (members and is_right):

@@ -1,4 +1,4 @@
-"""Finding out what one array is: a dataset's own bytes, its content in another form, or something else."""
+"""Finding out what one array is: an official file, its content in another format, or something else."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,7 +21,8 @@ Hasher = Callable[[Entry], str]
 class Finding:
     claim: Claim
     rows: list[Checked]  # one for each shard
-    official: list[Official]  # what it is; several if it is official data that was cut differently
+    official: list[Official]  # what it is; several if official splits were joined
+    difference: DataError | None = None  # from the official data that has the same images
 
     @property
     def is_sound(self) -> bool:
@@ -32,13 +33,18 @@ class Finding:
         for row in self.rows:
             row.status, row.how = status, how
 
+    def explain(self, how: str, difference: DataError) -> None:
+        self.difference = difference
+        for row in self.rows:
+            row.how = how
+
     def fail(self, status: str, error: DataError) -> None:
         for row in self.rows:
             row.fail(status, error.message, error.hint, error.kind)
 
 
 def row_for(item: Item, sha256: Hasher) -> Checked:
-    """The report's row for an item, with nothing judged yet."""
+    """The report's row for an item, before any check."""
     entry = item.entry
     row = Checked(entry.name if entry else item.address.removesuffix(f":{item.key}"), UNKNOWN, array=item.key or None)
     if entry:
@@ -74,7 +80,7 @@ def identify(claim: Claim, layout: Layout, sha256: Hasher, events: Events) -> Fi
 
 
 def _by_content(finding: Finding, layout: Layout, events: Events) -> None:
-    """Hash the IDX bytes that it amounts to, which also finds any damage in it."""
+    """Hash the array as if it were saved as IDX. Reading all of it also finds any damage."""
     from ...source import images, labels
 
     claim = finding.claim

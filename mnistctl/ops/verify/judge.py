@@ -1,19 +1,26 @@
-"""Holding a source's arrays to the standard: each by itself, and then all together."""
+"""Checking a source's arrays against the standard: first each array alone, and then all together."""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from ... import catalog, idx, store
 from ...catalog import Dataset
-from ...data import SPLITS
+from ...data import SPLITS, Data
 from ...errors import DataError, Kind
 from ...events import Events
 from ...formats import ReadOptions
-from ...layout import IMAGES, LABELS, Slot
+from ...layout import IMAGES, LABELS, Slot, within
 from ...source.item import Item, Naming
 from ...source.layout import Basis, Layout, Problem
 from .identify import Finding, Hasher, identify, row_for, stored_labels
-from .report import CORRUPT, UNKNOWN, Official, Report, Standard, missing
+from .report import CORRUPT, REPACKED, UNKNOWN, Official, Report, Standard, command_line, missing
+
+if TYPE_CHECKING:
+    from .by_items import Recognised
 
 _OWN_FOLDER = "keep each dataset in its own folder, under the official names"
 _OWN_DATA = (
@@ -22,28 +29,31 @@ _OWN_DATA = (
 
 
 class Judge:
+    """`top` is the folder or the first file that the user named."""
+
     def __init__(
-        self, layout: Layout, standard: Standard, options: ReadOptions, report: Report, sha256: Hasher
+        self, top: str, layout: Layout, standard: Standard, options: ReadOptions, report: Report, sha256: Hasher
     ) -> None:
-        self._layout, self._standard, self._options = layout, standard, options
+        self._top, self._layout, self._standard, self._options = top, layout, standard, options
         self._report, self._sha256 = report, sha256
         claims = [claim for claim in layout.claims if standard.includes(claim.slot.split)]
         claims.sort(key=lambda claim: (SPLITS.index(claim.slot.split), claim.slot.role))
         self._findings = [identify(claim, layout, sha256, options.events) for claim in claims]
-        used = [finding for finding in self._findings if layout.filled.get(finding.claim.slot) is finding.claim]
-        if all(finding.is_sound for finding in used) and not all(finding.official for finding in used):
-            from . import recut
-
-            recut.recognise(used)
+        self._used = [finding for finding in self._findings if layout.filled.get(finding.claim.slot) is finding.claim]
+        self._unknown_hint = _OWN_DATA
+        self._pairing_errors: list[DataError] = []
+        is_sound = all(finding.is_sound for finding in self._findings) and not layout.problems
+        if is_sound and not all(finding.claim.basis is Basis.PIN for finding in self._findings):
+            self._check_items()
         found = {own.dataset.name: own.dataset for finding in self._findings for own in finding.official}
         self._has_several_datasets = len(found) > 1
         self._datasets = [standard.dataset] if standard.dataset else list(found.values())
         self._expected = self._datasets[0] if len(self._datasets) == 1 else None
         self._broken_slots: set[Slot] = set()
 
-    def check(self, top: str, is_whole: bool, is_root: bool = False) -> None:
+    def check(self, is_whole: bool, is_root: bool = False) -> None:
         """Add to the report. `is_whole` says that the source must hold all of its dataset."""
-        standard, report = self._standard, self._report
+        top, standard, report = self._top, self._standard, self._report
         for finding in self._findings:
             for row in finding.rows:
                 row.dataset = _name(finding.official[0].dataset if finding.official else self._expected)
@@ -56,7 +66,7 @@ class Judge:
         report.conflicts += self._mixed_datasets()
         is_sound = all(finding.is_sound for finding in self._findings) and not self._layout.problems
         if is_sound and not self._has_several_datasets:
-            report.conflicts += self._unpaired(top)
+            report.conflicts += self._pairing_errors
         if is_sound and is_whole and not self._datasets:
             report.conflicts += self._labels_without_images()
         if not is_root and not self._layout.problems:
@@ -64,13 +74,96 @@ class Judge:
         if not standard.sums and (standard.dataset or not standard.structure_only):
             self._add_missing(top, is_whole)
 
-    # Each by itself
+    # Images and labels, read together
+
+    def _check_items(self) -> None:
+        from ...source.assemble import assemble
+
+        try:
+            data = assemble(self._top, self._layout, self._options._replace(events=Events(), as_stored=True))
+        except DataError as error:
+            self._pairing_errors.append(error)
+            return
+        data = replace(data, splits=tuple(split for split in data.splits if self._standard.includes(split.name)))
+        self._pairing_errors += self._wrong_ids(data)
+        if self._unproved_splits():
+            self._recognise(data)
+
+    def _unproved_splits(self) -> set[str]:
+        return {finding.claim.slot.split for finding in self._used if not finding.official}
+
+    def _wrong_ids(self, data: Data) -> Iterator[DataError]:
+        """Official labels are wrong after all if an id column gives them to other images."""
+        paired = {split.name: split.labels for split in data.splits}
+        for labels in self._used:
+            if labels.official and labels.claim.slot.role == LABELS:
+                as_stored = stored_labels(labels.claim, self._layout)
+                if as_stored.dtype.kind != "U" and (as_stored != paired[labels.claim.slot.split]).any():
+                    message = f"{labels.claim.item.address}: its ids pair these labels with other images"
+                    yield DataError(message, "correct the ids", Kind.MISMATCH)
+
+    def _recognise(self, data: Data) -> None:
+        """Find out what the splits are that no file hash has proved."""
+        from . import by_items
+
+        events = self._options.events
+        recogniser = by_items.Recogniser(data, events)
+        unknown = self._unproved_splits()
+        for found in recogniser.recognise(unknown):
+            findings = [finding for finding in self._used if finding.claim.slot.split in found.splits]
+            self._accept(found, findings)
+            if not found.has_other_labels:
+                unknown -= set(found.splits)
+        for split in by_items.with_unrelated_labels(data, unknown):
+            events.warn(
+                f"{self._top}: the {split} labels seem unrelated to the images. "
+                "Check that images and labels were not shuffled or sorted separately."
+            )
+        if self._standard.needs_official and recogniser.has_sample_images(unknown):
+            self._unknown_hint = (
+                "it has images from MNIST, and --structure-only would pass it. "
+                f"To see what differs, run: {self._diff_command(catalog.DEFAULT)}"
+            )
+
+    def _diff_command(self, dataset: str) -> str:
+        """`diff` takes one source, so files that were named one by one are given as their folder."""
+        is_one_source = os.path.isdir(self._top) or all(within(own.rows[0].path, self._top) for own in self._used)
+        words = ["mnistctl", "diff", self._top if is_one_source else os.path.dirname(self._top) or ".", dataset]
+        options = self._options
+        shape = "x".join(map(str, options.image_shape or ()))
+        given = {
+            "label-column": options.label_column,
+            "image-shape": shape,
+            "axes": options.axes,
+            "encoding": options.encoding,
+        }
+        return command_line(*words, *(f"--{name}={value}" for name, value in given.items() if value))
+
+    def _accept(self, found: Recognised, findings: list[Finding]) -> None:
+        dataset = found.official.dataset
+        if not found.problem and (found.in_order or self._standard.any_order):
+            for finding in findings:
+                slots = [Slot(split, finding.claim.slot.role) for split in found.official.splits]
+                finding.prove([Official(dataset, slot) for slot in slots], REPACKED, found.how)
+            return
+        if found.problem:
+            hint = f"to see what differs, run: {self._diff_command(dataset.name)}"
+        else:
+            hint = "if the order does not matter, add --any-order"
+        problem = f"has {found.official} images, but {found.problem or 'in another order'}"
+        for finding in findings:
+            if not finding.official:
+                finding.explain(found.how, DataError(problem, hint, Kind.WRONG_CONTENT))
+
+    # Each array alone
 
     def _hold_to_standard(self, finding: Finding) -> None:
         if finding.official:
             self._check_place(finding)
         elif finding.claim.slot.role == LABELS and (error := self._label_out_of_range(finding)):
             finding.fail(CORRUPT, error)
+        elif finding.difference and self._standard.needs_official:
+            finding.fail(UNKNOWN, finding.difference)
         elif error := self._wrong_count(finding) or self._not_official(finding):
             finding.fail(UNKNOWN, error)
 
@@ -115,20 +208,20 @@ class Judge:
         return DataError(problem, idx.AGAIN, Kind.WRONG_CONTENT)
 
     def _not_official(self, finding: Finding) -> DataError | None:
-        if self._standard.sums or self._standard.structure_only:
+        if not self._standard.needs_official:
             return None
         wanted, digest = self._wanted(finding.claim.slot), finding.rows[0].sha256
-        problem = f"well formed, but its content is not {wanted or 'that of any known file'}"
+        problem = f"well formed, but it does not match {wanted or 'any known dataset'}"
         if any(digest in dataset.withdrawn for dataset in catalog.listed()):
             problem = store.mismatch(None, [digest])
         elif wanted and not _has_content_hash(wanted):
-            problem = f"well formed, but {wanted} can be proved only in their own file, whose hash is published"
-        return DataError(problem, _OWN_DATA, Kind.WRONG_CONTENT)
+            problem = f"well formed, but {wanted} can be verified only in their official file"
+        return DataError(problem, self._unknown_hint, Kind.WRONG_CONTENT)
 
     # All together
 
     def _add_problem(self, problem: Problem) -> None:
-        """A problem with one file is that file's. One between files is said only if each is sound and passes."""
+        """A problem with one file goes in that file's row. A problem between files is reported only if each passes."""
         error = problem.error
         if not isinstance(error, DataError):
             raise error
@@ -167,33 +260,13 @@ class Judge:
                 message = f"{claim.item.address}: has no {claim.slot.split} images beside it"
                 yield DataError(message, "name the file to check it alone", Kind.MISSING)
 
-    def _unpaired(self, top: str) -> Iterator[DataError]:
-        """What would keep the images and the labels from being read together."""
-        if all(finding.claim.basis is Basis.PIN for finding in self._findings):
-            return
-        from ...source.assemble import assemble
-
-        try:
-            data = assemble(top, self._layout, self._options._replace(events=Events(), as_stored=True))
-        except DataError as error:
-            yield error
-            return
-        paired = {split.name: split.labels for split in data.splits}
-        for labels in self._findings:
-            is_used = self._layout.filled.get(labels.claim.slot) is labels.claim
-            if labels.official and is_used and labels.claim.slot.role == LABELS:
-                as_stored = stored_labels(labels.claim, self._layout)
-                if as_stored.dtype.kind != "U" and (as_stored != paired[labels.claim.slot.split]).any():
-                    message = f"{labels.claim.item.address}: its ids pair these labels with other images"
-                    yield DataError(message, "correct the ids", Kind.MISMATCH)
-
     def _absent_splits(self, top: str) -> Iterator[DataError]:
         there = list(dict.fromkeys(claim.slot.split for claim in self._layout.claims))
         if absent := [split for split in self._standard.splits if split not in there]:
             yield DataError(f"{top} has no {' or '.join(absent)} split", f"it has: {', '.join(there)}", Kind.MISSING)
 
     def _add_missing(self, top: str, is_whole: bool) -> None:
-        """The official files for which there is nothing, not even a broken copy.
+        """Report the official files that have no copy, not even a damaged one.
 
         A file of several arrays may have fewer splits than its dataset, but not images without their labels.
         """

@@ -1,5 +1,6 @@
-"""What `verify` is asked, and what it answers."""
+"""The request to `verify`, and its report."""
 
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -14,19 +15,25 @@ _MOST_NAMES = 4  # in one message
 
 @dataclass(frozen=True)
 class Standard:
-    """What the files are held to."""
+    """What the files are checked against."""
 
     splits: Collection[str] = ()
     dataset: Dataset | None = None
     sums: Mapping[str, str] | None = None
     structure_only: bool = False
+    any_order: bool = False
+
+    @property
+    def needs_official(self) -> bool:
+        """Whether only a known dataset passes."""
+        return not (self.sums or self.structure_only)
 
     def includes(self, split: str) -> bool:
         return not self.splits or split in self.splits
 
 
 class Official(NamedTuple):
-    """A dataset's own content for one slot."""
+    """A dataset's official images or labels for one split."""
 
     dataset: Dataset
     slot: Slot
@@ -56,7 +63,7 @@ class Checked:
     magic: int | None = None
     shape: tuple[int, ...] | None = None
     dtype: str | None = None
-    how: str | None = None  # the official data was cut or scaled, if it was
+    how: str | None = None  # official data was ordered, cut or scaled
     kind: str | None = None  # of the problem
 
     @property
@@ -99,6 +106,14 @@ class Report:
             is_whole = len(slots) >= len(dataset.bindings)
             described.append(name if is_whole else f"{name} ({', '.join(map(str, slots))})")
         return ", ".join(described)
+
+
+def command_line(*words: str) -> str:
+    """A command that the user can paste into this system's shell."""
+    import shlex
+    import subprocess
+
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def _listed(names: list[str]) -> str:
