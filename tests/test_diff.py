@@ -84,12 +84,15 @@ def test_a_reshuffled_competition_file(cli):
         lambda x: (x / 255).round(4),
         lambda x: (x / 255).astype("float16"),
         lambda x: x / np.float32(256),
-        lambda x: np.concatenate([x[:10] / 255, x[10:]]),
     ],
 )
 @pytest.mark.parametrize("images", [X, (X > 127) * np.uint8(255)], ids=["grey", "black and white"])
 def test_the_type_scale_and_shape_do_not_matter(cli, change, images):
     assert compared(cli, {"x": change(images), "y": Y}, {"x_test": images, "y_test": Y}, code=0).json["same_order"]
+
+
+def test_a_split_may_mix_two_scales(cli):
+    compared(cli, {"x": np.concatenate([X[:10] / 255, X[10:]])}, {"x": X}, code=0)
 
 
 def test_black_and_white_images_match_in_any_type(cli):

@@ -20,7 +20,8 @@ def statuses(result):
 
 def problems(result):
     """The kind of each problem, by the name of its file or array."""
-    return {file["array"] or Path(file["path"]).name: file["kind"] for file in result.json["files"] if file["problem"]}
+    failed = [file for file in result.json["files"] if file["problem"]]
+    return {Path(file["path"]).name.split(":")[-1].removesuffix(".npy"): file["kind"] for file in failed}
 
 
 def test_an_absent_dataset_is_missing_and_nothing_is_written(cli):

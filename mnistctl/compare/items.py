@@ -16,10 +16,11 @@ from ..events import Events
 from .levels import Scale
 
 ABSENT = -1  # in place of an index
+_SEARCHED_AT_ONCE = 8192  # digests, which keeps the temporary arrays small
 
 
 class Index:
-    """Finds digests. They are sorted by their first half, and a hit is confirmed by the second."""
+    """Finds digests among one or more. They are sorted by their first half, and a hit is confirmed by the second."""
 
     def __init__(self, digests: Array) -> None:
         order = np.argsort(digests[:, 0])
@@ -32,8 +33,8 @@ class Index:
     def find(self, digests: Array) -> Array:
         """Where each of these digests first occurs, or ABSENT."""
         found = np.full(len(digests), ABSENT)
-        if len(self._keys):
-            order = np.argsort(digests[:, 0])  # searching in order is several times as fast
+        for start in range(0, len(digests), _SEARCHED_AT_ONCE):
+            order = start + np.argsort(digests[start : start + _SEARCHED_AT_ONCE, 0])  # searching in order is faster
             keys, checks = digests[order, 0], digests[order, 1]
             places = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
             is_hit = (self._keys[places] == keys) & (self._checks[places] == checks)

@@ -35,7 +35,7 @@ class Scale:
 
     def levels(self, images: Array) -> Levels:
         """Each image is tried with every factor, because a split may have been joined from two sources."""
-        if not self._is_decided and ((images != 0) & (images != 1)).any():
+        if not self._is_decided and (images.max() > 1 or ((images != 0) & (images != 1)).any()):
             self._factors, self._is_decided = _likely_factors(images), True
         if images.dtype == np.uint8 and self.factor == 1:
             return Levels(images, np.ones(len(images), bool))

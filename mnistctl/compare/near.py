@@ -16,7 +16,7 @@ from .items import Items
 
 # One fixed distance does not suit all data. The limit is a share of the median distance to the tenth-nearest image.
 _SHARE, _RANK = 1 / 5, 10
-_SAMPLE = 200  # images that measure that median, and give the directions of the projection
+_SAMPLE = 128  # images that measure that median, and give the directions of the projection
 _DIMENSIONS = 48
 _QUERIES, _CANDIDATES = 256, 1024  # compared at a time, so that their distances stay in the processor's cache
 
@@ -72,10 +72,18 @@ class _Search:
         padded = np.column_stack([projected, np.ones(len(images), "float32")])
         best = _smallest(padded @ block for block in self._blocks)
         lower_bounds = _distances(projected, self._projected[best])
+        # Where the closest in the projection is no near copy, another candidate may still be one.
         is_open = (lower_bounds < self._limit) & (_distances(images, self._candidates[best]) >= self._limit)
         if is_open.any():
-            best[is_open] = _smallest(_squared_distances(centred[is_open], self._candidates, self._mean))
+            possible = np.union1d(self._not_ruled_out(padded[is_open]), best[is_open])
+            blocks = _squared_distances(centred[is_open], self._candidates[possible], self._mean)
+            best[is_open] = possible[_smallest(blocks)]
         return best, _distances(images, self._candidates[best])
+
+    def _not_ruled_out(self, padded: Array) -> Array:
+        """The candidates that are within the limit of any of these images, in the projection."""
+        bounds = (self._limit**2 - _squared_norms(padded[:, :-1]))[:, None] / 2
+        return np.flatnonzero(np.concatenate([(padded @ block < bounds).any(axis=0) for block in self._blocks]))
 
 
 def _limit(images: Array) -> float:
