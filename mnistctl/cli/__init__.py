@@ -32,6 +32,7 @@ COMMANDS = (
     "mirrors",
     "export",
     "bundle",
+    "pin",
     "remove",
 )
 INTERRUPTED, PIPE_CLOSED = 130, 141
