@@ -1,17 +1,35 @@
 import gzip
 import os
 import shlex
+import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ARRAYS, IMAGES, LABELS, NAMES, X, Y, flip, idx_bytes, lay, sample_files, sha256, tree, unpacked
+from helpers import (
+    ARRAYS,
+    IMAGES,
+    LABELS,
+    NAMES,
+    X,
+    Y,
+    flip,
+    idx_bytes,
+    lay,
+    sample_files,
+    sha256,
+    tar_bytes,
+    tree,
+    unpacked,
+)
 
 from mnistctl import catalog
 from mnistctl.catalog import item_hashes
 from mnistctl.errors import Kind
 
 OWN = {"train-images.idx": idx_bytes(X), "train-labels.idx": idx_bytes(Y)}
+RELEASED = os.environ.get("MNISTCTL_TEST_RELEASED")
+RELEASED = RELEASED and Path(RELEASED).resolve()
 
 
 def statuses(result):
@@ -252,3 +270,32 @@ def test_a_bundle_of_own_data_names_its_dataset_file(cli):
     assert command == ["verify", "acme.tar", "--dataset", "acme.toml"]
     os.rename("d/acme.toml", "acme.toml")
     cli("", *command)
+    with tarfile.open("acme.tar") as bundle:
+        members = {member.name: bundle.extractfile(member).read() for member in bundle}
+    [images] = [name for name in members if name.endswith("train-images.idx")]
+    members |= {images: flip(members[images], 99), images.replace("train", "test"): members[images]}
+    lay(".", {"acme.tar": tar_bytes({name: data for name, data in members.items() if "labels" not in name})})
+    assert problems(cli("", *command, "--json", code=1)) == {
+        "train-images.idx": Kind.WRONG_CONTENT,
+        "train-labels.idx": Kind.MISSING,
+        "test-images.idx": Kind.WRONG_CONTENT,
+    }
+
+
+@pytest.mark.skipif(not RELEASED, reason="MNISTCTL_TEST_RELEASED does not name a folder of earlier releases' output")
+def test_a_bundle_and_a_root_of_release_0_2_0(cli):
+    old = RELEASED / "0.2.0"
+    assert hinted_command(cli("verify --json", old / "acme.tar", code=1))[-1] == "acme.toml"
+    cli("verify", old / "acme.tar", "--dataset", old / "acme.toml")
+    cli("verify", old / "acme.toml", "--root", old / "root")
+
+
+def test_a_dataset_file_is_checked_beside_itself_and_in_the_root(cli):
+    lay("d", OWN)
+    cli("inspect d -o d/acme.toml")
+    lay(".", {"acme.toml": Path("d/acme.toml").read_bytes()})
+    cli("fetch acme.toml --mirror d")
+    cli("verify acme.toml")
+    lay("d", {"train-images.idx": flip(idx_bytes(X), 99)})
+    result = cli("verify d/acme.toml --json", code=1)
+    assert problems(result) == {"train-images.idx": Kind.WRONG_CONTENT} and "mnistctl pin" in result.err

@@ -80,14 +80,8 @@ def plot_pairs(result: Diff, output: Output) -> None:
 
 def _draw_image(axes: Axes, letter: str, side: Side, items: Items, index: int) -> None:
     assert items.pixels is not None
-    image = items.pixels[index].reshape(items.shape)
-    if (axis := pixels.channel_axis(items.shape)) is not None:
-        planes = np.moveaxis(image, axis, -1)
-        image = planes[..., :3] if planes.shape[-1] >= 3 else planes[..., 0]  # without transparency
-    else:
-        image = image.reshape(-1, items.shape[-1])
-    low, high = (0, 255) if image.dtype == np.uint8 else (image.min(), image.max())
-    axes.imshow((image - low) / ((high - low) or 1), cmap="gray", vmin=0, vmax=1, interpolation="nearest")
+    shape = items.shape if len(items.shape) > 1 else (1, *items.shape)
+    axes.imshow(pixels.displayable(items.pixels[index].reshape(1, *shape))[0], interpolation="nearest")
     title = f"{letter}: {items.name} #{index}"
     if items.labels is not None:
         label = int(items.labels[index])

@@ -6,7 +6,6 @@ splits. `judge` checks the results against the standard.
 """
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +21,7 @@ from ...source.inventory import Inventory
 from ...source.resolve import resolve
 from . import by_hash, checksums
 from .judge import Judge
-from .report import UNKNOWN, Report, Standard, command_line
+from .report import UNKNOWN, Report, Standard
 
 
 def verify(sources: Sequence[str], root: Path, standard: Standard, options: ReadOptions) -> Report:
@@ -45,35 +44,19 @@ def _verify_places(
 ) -> None:
     known = [*filter(None, [standard.dataset]), *catalog.listed()]
     inventory = Inventory(places_of(places, options), known)
+    bundled = by_hash.own_bundled_datasets(inventory.entries) if standard.needs_official else {}
+    if bundled and (not standard.dataset or standard.dataset.origin):
+        by_hash.check_bundle(top, bundled, standard, report)
+        return
     name = source.name_of(places)
     layout = resolve(name, inventory.items, options)
     if not layout.problems and not is_root:
         source.warn_of_unexplained(name, layout, options)
-    first, first_conflict = len(report.files), len(report.conflicts)
+    first = len(report.files)
     judge = Judge(top, layout, standard, options, report, inventory.sha256)
     judge.check(is_whole=inventory.is_whole or is_root, is_root=is_root)
     if standard.sums:
         checksums.check(inventory, report.files[first:], standard, report)
-    if standard.needs_official and not standard.dataset and (own := _own_bundled_dataset(inventory.entries)):
-        command = command_line("mnistctl", "verify", top, "--dataset", f"{own}.toml")
-        hint = f"this is a bundle of your own dataset. Give its dataset file, as in: {command}"
-        for file in report.files[first:]:
-            if file.status == UNKNOWN:
-                file.hint = hint
-        for conflict in report.conflicts[first_conflict:]:
-            conflict.hint = hint
-
-
-def _own_bundled_dataset(entries: Sequence[Entry]) -> str | None:
-    """The name of a dataset that is not built in, if these are the files of a bundle that has one."""
-    tops = [entry.inner.removesuffix(entry.basename) for entry in entries if entry.basename == "checksums.sha256"]
-    for entry in entries:
-        if entry.basename == "LICENSE.txt":
-            above, slash, folder = entry.inner.rpartition("/")[0].rpartition("/")
-            name = re.sub("@[0-9a-f]+$", "", folder)
-            if name and above + slash in tops and not catalog.is_built_in(name):
-                return name
-    return None
 
 
 def _verify_dataset(dataset: Dataset, root: Path, standard: Standard, options: ReadOptions, report: Report) -> None:

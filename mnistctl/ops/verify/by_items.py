@@ -96,8 +96,10 @@ class Recogniser:
 def _describe(parts: Sequence[Items], digests: Array, labels: Array | None, official: ItemHashes) -> Recognised:
     names = [items.name for items in parts]
     in_order = sequence_hash(digests, None, in_order=True) == official.images_in_order
-    how = f"{official}, {'in order' if in_order else 'in another order'}"
-    how += f", cut as {' + '.join(f'{len(items):,}' for items in parts)}"
+    how = f"{official} data, {'in order' if in_order else 'in another order'}"
+    is_recut = len(names) > 1 or len(official.splits) > 1
+    if is_recut:
+        how += f", cut as {' + '.join(f'{len(items):,}' for items in parts)}"
     if any(items.factor == 256 for items in parts):
         how += ", with its pixels divided by 256"
     if labels is None:
@@ -111,8 +113,7 @@ def _describe(parts: Sequence[Items], digests: Array, labels: Array | None, offi
         else:
             how += ", with train and test mixed"
             problems.append("train and test are mixed")
-    is_cut_in_order = in_order and (len(names) > 1 or len(official.splits) > 1)
-    if not (problems or is_cut_in_order or _has_official_splits(names, official)):
+    if not (problems or (in_order and is_recut) or _has_official_splits(names, official)):
         problems.append("they are not in the official splits")
     if has_other_labels:
         how += ", with other labels"
