@@ -20,7 +20,7 @@ _SEARCHED_AT_ONCE = 8192  # digests, which keeps the temporary arrays small
 
 
 class Index:
-    """Finds digests among one or more. They are sorted by their first half, and a hit is confirmed by the second."""
+    """Finds digests in a list that is not empty. It is sorted by their first 64 bits, and a hit must match in all."""
 
     def __init__(self, digests: Array) -> None:
         order = np.argsort(digests[:, 0])
@@ -28,17 +28,15 @@ class Index:
         is_new = np.ones(len(keys), bool)
         is_new[1:] = keys[1:] != keys[:-1]
         self.first = np.minimum.reduceat(order, np.flatnonzero(is_new))  # where each distinct digest first occurs
-        self._keys, self._checks = keys[is_new], digests[self.first, 1]
+        self._keys, self._digests = keys[is_new], digests
 
     def find(self, digests: Array) -> Array:
         """Where each of these digests first occurs, or ABSENT."""
         found = np.full(len(digests), ABSENT)
         for start in range(0, len(digests), _SEARCHED_AT_ONCE):
             order = start + np.argsort(digests[start : start + _SEARCHED_AT_ONCE, 0])  # searching in order is faster
-            keys, checks = digests[order, 0], digests[order, 1]
-            places = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
-            is_hit = (self._keys[places] == keys) & (self._checks[places] == checks)
-            found[order[is_hit]] = self.first[places[is_hit]]
+            places = self.first[np.searchsorted(self._keys, digests[order, 0]).clip(max=len(self._keys) - 1)]
+            found[order] = np.where((self._digests[places] == digests[order]).all(axis=1), places, ABSENT)
         return found
 
 
