@@ -11,7 +11,7 @@ LAYERS = [
     ["cli", "api"],
     ["export"],
     ["ops"],
-    ["download", "source", "prepare"],
+    ["download", "source", "prepare", "compare"],
     ["store", "formats"],
     ["files", "catalog", "pixels"],
     ["idx", "layout"],
