@@ -12,9 +12,11 @@ from pathlib import Path
 
 import pytest
 import stand_ins
+from failures import failure
 from helpers import IMAGES, NAMES, lay, sample_files, sha256, tree, unpacked
 
 from mnistctl import catalog
+from mnistctl.errors import Kind
 from mnistctl.export import FRAMEWORKS
 
 KERAS = "731c5ac602752760c8e48fbffcf8c3b850d9dc2a2aedcf2cc48468fc17b673d1"
@@ -48,7 +50,8 @@ def test_harm_to_an_export_does_not_reach_the_root(cli):
 
 @pytest.mark.parametrize("command", ["keras kmnist", "paddle mnist-sample", "torchvision kannada-mnist"])
 def test_a_dataset_without_a_loader_is_refused(cli, command):
-    assert "no loader" in cli(f"export {command} --offline", code=2).err and not os.listdir()
+    failure(f"export {command} --offline", kind=Kind.USAGE, naming=command.split()[1])
+    assert not os.listdir()
 
 
 @classic_zlib
@@ -90,8 +93,8 @@ def unpacked_root(full):
 def test_a_loader_that_checks_hashes_gets_the_official_bytes_or_nothing(cli, unpacked_root, full, serve, framework):
     export = f"export {framework} fashion-mnist"
     root = tree("root")
-    assert "accepts only the official" in cli(f"{export} --offline", code=3).err
-    assert "accepts only the official" in cli(f"{export} --mirror root", code=3).err
+    failure(f"{export} --offline", kind=Kind.FETCH, naming="ubyte.gz")
+    failure(f"{export} --mirror root", kind=Kind.FETCH, naming="ubyte.gz")
     assert not os.path.exists("home")
     cli(f"{export} --mirror", serve(full).url)
     assert {data for name, data in tree("home").items() if name.endswith(".gz")} == set(unpacked_root.values())
@@ -118,7 +121,7 @@ def test_keras_datasets_folder_is_not_nested(cli, full):
 @pytest.mark.parametrize("alias", ["pytorch", "torch", "PyTorch"])
 def test_the_names_that_people_type(cli, alias):
     assert "torchvision.datasets.MNIST" in cli(f"export {alias} mnist-sample").out
-    assert "keras has no loader" in cli("export tensorflow mnist-sample", code=2).err
+    failure("export tensorflow mnist-sample", kind=Kind.USAGE, naming="keras")
     assert "sklearn" in cli("export caffe", code=2).err
 
 
@@ -211,6 +214,35 @@ def test_a_description_without_its_download_is_replaced_only_by_force(cli, monke
     cli("export sklearn mnist-sample --force")
     cached = {name: gzip.decompress(data) for name, data in tree(OPENML).items()}
     assert hashlib.md5(cached["data/v1/download/52667.gz"]).hexdigest() in cached["api/v1/json/data/554.gz"].decode()
+
+
+def test_an_export_that_scikit_learn_has_spoilt_is_repaired_without_force(cli, monkeypatch):
+    stand_ins.lend_loaders(monkeypatch, "mnist")
+    cli("export sklearn mnist-sample")
+    exported = tree(OPENML)
+    lay(OPENML, {"data/v1/download/52667.gz": gzip.compress(THEIR_ARFF)})  # as its older releases download it
+    cli("export sklearn mnist-sample")
+    assert tree(OPENML) == exported
+
+
+@pytest.mark.parametrize(("version", "home"), [("2.15.0", "home/.keras"), ("3.6.0", "moved")])
+def test_keras_2_ignores_keras_home(cli, monkeypatch, version, home):
+    stand_ins.lend_loaders(monkeypatch, "fashion-mnist")
+    lay("installed", {f"keras-{version}.dist-info/METADATA": f"Name: keras\nVersion: {version}\n"})
+    monkeypatch.syspath_prepend("installed")
+    monkeypatch.setenv("KERAS_HOME", "moved")
+    said = cli("export keras mnist-sample").err
+    assert tree(home) == sample_files("datasets/fashion-mnist/")
+    assert ("-o ~/.keras" in said) == (home == "moved")
+
+
+def test_hugging_face_gets_its_own_spelling_of_a_class(cli, monkeypatch):
+    fashion = catalog.get("fashion-mnist")
+    sample = catalog.get("mnist-sample")._replace(loaders=fashion.loaders, classes=fashion.classes)
+    monkeypatch.setattr(catalog, "get", lambda _: sample)
+    cli("export huggingface mnist-sample -o out")
+    info = json.loads(tree("out")["fashion_mnist/fashion_mnist/0.0.0/mnistctl/dataset_info.json"])
+    assert info["features"]["label"]["names"][:2] == ["T - shirt / top", "Trouser"]
 
 
 def test_what_hugging_face_has_built_is_not_hidden(cli, monkeypatch):

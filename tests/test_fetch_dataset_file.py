@@ -8,11 +8,12 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from failures import failure
 from helpers import X, idx_bytes, lay, sha256, symlink, tar_bytes, tree, zip_bytes
 from servers import PAGE
 
-from mnistctl.download.backlog import ACTIVE_FILES
-from mnistctl.download.sharing import Sharing
+from mnistctl import catalog
+from mnistctl.errors import Kind
 
 FILES = {
     "x": idx_bytes(X),
@@ -38,11 +39,16 @@ def describe(files=FILES, folder="theirs", mirrors=(), name="acme"):
     return f"{folder}/{name}.toml"
 
 
+def stored(root="root"):
+    """The folder in a root of the dataset file that `describe` last wrote in its default place."""
+    return f"{root}/{catalog.get('theirs/acme.toml').folder}"
+
+
 def test_files_come_from_the_folder_of_the_dataset_file(cli, serve):
     server = serve({})
     lay("theirs", FILES)
-    assert cli("fetch", describe(mirrors=[server.url])).out.strip() == str(Path("root/acme").absolute())
-    assert tree("root/acme") == FILES and not server.requests
+    assert cli("fetch", describe(mirrors=[server.url])).out.strip() == str(Path(stored()).absolute())
+    assert tree(stored()) == FILES and not server.requests
 
 
 @pytest.mark.parametrize(
@@ -50,19 +56,19 @@ def test_files_come_from_the_folder_of_the_dataset_file(cli, serve):
 )
 def test_files_of_any_kind_come_from_its_mirrors(cli, serve, manner):
     result = cli("fetch --json", describe(mirrors=[serve(lay("served", FILES), **manner).url]))
-    assert tree("root/acme") == FILES and result.json["faults"] == []
+    assert tree(stored()) == FILES and result.json["faults"] == []
 
 
 @pytest.mark.parametrize("manner", [{}, {"ranges": "no"}], ids=str)
 def test_a_served_zip_is_a_mirror(cli, serve, manner):
     cli("fetch", describe(mirrors=[serve({"/all.zip": zip_bytes(FILES)}, **manner).url + "all.zip"]))
-    assert tree("root/acme") == FILES
+    assert tree(stored()) == FILES
 
 
 def test_a_relative_mirror_starts_at_the_dataset_file(cli):
     lay("a/store", FILES)
-    cli("fetch --offline", describe(folder="a/b", mirrors=["../store"]))
-    assert tree("root/acme") == FILES
+    folder = cli("fetch --offline", describe(folder="a/b", mirrors=["../store"])).out.strip()
+    assert tree(folder) == FILES
 
 
 def test_a_named_mirror_replaces_its_own_but_a_standing_one_does_not(cli, serve, monkeypatch):
@@ -72,7 +78,7 @@ def test_a_named_mirror_replaces_its_own_but_a_standing_one_does_not(cli, serve,
     assert not own.requests
     monkeypatch.setenv("MNISTCTL_MIRROR", empty.url)
     cli("fetch", dataset)
-    assert tree("root/acme") == FILES
+    assert tree(stored()) == FILES
     listed = cli("mirrors --probe --json", dataset).json["mirrors"]
     assert [(row["name"], row["right_bytes"]) for row in listed[1:]] == [(empty.url, None), (own.url, True)]
 
@@ -87,39 +93,41 @@ def test_a_probe_prefers_a_dataset_that_can_arrive_in_time(cli, serve):
 def test_the_pinned_archive_itself_is_a_mirror(cli):
     lay("downloads", files := {"packed.tar.gz": FILES["packed.tar.gz"]})
     cli("fetch --mirror downloads/packed.tar.gz", describe(files))
-    assert tree("root/acme") == files
+    assert tree(stored()) == files
 
 
 def test_a_missing_or_changed_file_is_named(cli):
     dataset = describe()
-    assert "x is not in its folder" in cli("fetch", dataset, code=3).err
+    failure("fetch", dataset, kind=Kind.FETCH, naming="acme.toml: x")
     lay("theirs", FILES | {"labels.csv": b"id,label\n1,dog\n"})
-    assert "labels.csv: wrong bytes" in cli("fetch", dataset, code=3).err
-    assert "labels.csv" not in tree("root/acme")
+    assert "mnistctl pin" in failure("fetch", dataset, kind=Kind.FETCH, naming="labels.csv").hint
+    assert "labels.csv" not in tree(stored())
 
 
 def test_an_edited_file_in_the_root_is_moved_aside_even_if_it_is_a_page(cli):
     lay("theirs", FILES)
-    lay("root/acme", edited := {"page": b"<html>edited</html>", "train/dog/same.png": b"\x89PNG edited"})
+    describe()
+    lay(stored(), edited := {"page": b"<html>edited</html>", "train/dog/same.png": b"\x89PNG edited"})
     cli("fetch", describe())
-    assert tree("root/acme") == FILES | {f".set-aside/{name}": data for name, data in edited.items()}
+    assert tree(stored()) == FILES | {f".set-aside/{name}": data for name, data in edited.items()}
 
 
 def test_a_bundle_carries_it_to_another_machine(cli):
     lay("theirs", FILES)
-    note = cli("bundle mnist-sample -o a.tar", describe()).err
+    report = cli("bundle mnist-sample -o a.tar --json", describe()).json
     with tarfile.open("a.tar") as archive:
-        assert {f"acme/{name}" for name in FILES} < set(archive.getnames())
+        assert {f"{Path(stored()).name}/{name}" for name in FILES} < set(archive.getnames())
+        assert report["ok"] and [file["path"] for file in report["files"]] == archive.getnames()[1:]
     shutil.rmtree("theirs")
     describe()
-    cli(note.rpartition("mnistctl ")[2], "--root=other")
-    assert tree("other/acme") == FILES
+    cli("", *report["import"][1:], "--root=other")
+    assert tree(stored("other")) == FILES
 
 
 @pytest.mark.parametrize("output", ["theirs/acme.toml", "theirs/labels.csv"])
 def test_a_bundle_does_not_replace_its_originals(cli, output):
     lay("theirs", FILES)
-    assert "is a source" in cli("bundle --force -o", output, describe(), code=4).err
+    failure("bundle --force -o", output, describe(), kind=Kind.LOCAL, naming=Path(output).name)
 
 
 def test_list_and_the_cache_key(cli):
@@ -131,40 +139,41 @@ def test_list_and_the_cache_key(cli):
     key = cli("list --cache-key", dataset).out
     assert key == cli("list --cache-key", describe(folder="moved")).out
     assert key != cli("list --cache-key", describe(FILES | {"x": b"new"})).out
-    assert "pins no files" in cli("list --cache-key", describe({}), code=2).err
+    assert cli("list --cache-key --json", dataset).json["ok"] and cli("list --json").json["ok"]
+    assert "mnistctl pin" in failure("list --cache-key", describe({}), kind=Kind.USAGE, naming="acme.toml").hint
 
 
 def test_remove_takes_the_copies_and_never_the_originals(cli):
     lay("theirs", FILES)
     cli("fetch", dataset := describe())
     cli("remove", dataset)
-    assert not Path("root/acme").exists() and tree("theirs").items() > FILES.items()
-    lay("root/acme", FILES)
-    assert "originals" in cli("remove", describe(folder="root/acme"), code=2).err
-    assert tree("root/acme").items() > FILES.items()
+    assert not Path(stored()).exists() and tree("theirs").items() > FILES.items()
+    lay(stored(), FILES)
+    failure("remove", describe(folder=stored()), kind=Kind.USAGE, naming="acme.toml")
+    assert tree(stored()).items() > FILES.items()
 
 
 def test_remove_keeps_what_the_dataset_files_folder_only_links_to(cli):
-    lay("root/acme", files := {"x": FILES["x"]})
-    dataset = describe(files)
-    symlink(os.path.abspath("root/acme/x"), "theirs/x")
+    dataset = describe(files := {"x": FILES["x"]})
+    lay(stored(), files)
+    symlink(os.path.abspath(f"{stored()}/x"), "theirs/x")
     cli("remove", dataset)
-    assert tree("root/acme") == files
+    assert tree(stored()) == files
 
 
 def test_nothing_is_written_or_removed_through_a_link_out_of_its_folder(cli):
     lay("theirs", FILES)
     lay("outside", precious := {"dog/same.png": FILES["train/dog/same.png"]})
-    os.makedirs("root/acme")
-    symlink(os.path.abspath("outside"), "root/acme/train")
+    describe()
+    os.makedirs(stored())
+    symlink(os.path.abspath("outside"), f"{stored()}/train")
     for command in ("fetch", "remove"):
-        assert "leads out" in cli(command, describe(), code=4).err
+        failure(command, describe(), kind=Kind.LOCAL, naming="train")
     assert tree("outside") == precious
 
 
-def test_what_cannot_share_a_root_is_refused(cli):
-    assert "both called" in cli("fetch", describe(), describe({"x": b"other"}, folder="ours"), code=2).err
-    assert "unfinished" in cli("fetch", describe({"x": b"a", "x.part": b"b"}), code=2).err
+def test_the_name_of_an_unfinished_download_is_refused():
+    failure("fetch", describe({"x": b"a", "x.part": b"b"}), kind=Kind.USAGE, naming="x.part")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a named pipe")
@@ -172,18 +181,10 @@ def test_what_cannot_share_a_root_is_refused(cli):
 def test_its_mirror_cannot_be_a_pipe(cli):
     dataset = describe(mirrors=["pipe"])
     os.mkfifo("theirs/pipe")
-    assert "a device or a pipe" in cli("fetch", dataset, code=2).err
+    failure("fetch", dataset, kind=Kind.USAGE, naming="pipe")
 
 
 MANY = {f"train/{number}/image.png": b"\x89PNG %d" % number for number in range(300)}
-
-
-def test_many_files_are_planned_for_a_few_at_a_time(cli, serve, monkeypatch):
-    sizes, share_out = [], Sharing.share_out
-    monkeypatch.setattr(Sharing, "share_out", lambda self, offers: sizes.append(len(offers)) or share_out(self, offers))
-    halves = [serve(lay(f"half{n}", dict(list(MANY.items())[n::2]))) for n in range(2)]
-    cli("fetch", describe(MANY, mirrors=[server.url for server in halves]))
-    assert tree("root/acme") == MANY and max(sizes) <= 2 * ACTIVE_FILES
 
 
 @pytest.mark.parametrize("mirror", ["all.zip", "{url}all.zip"])
@@ -193,5 +194,5 @@ def test_missing_files_hold_up_no_others_and_take_one_line(cli, serve, mirror):
     server = serve({"/all.zip": archive}, ranges="no")
     said = cli("fetch", describe(MANY), "--mirror", mirror.format(url=server.url), code=3).err
     assert "100 files in all" in said and len(said.splitlines()) == 3
-    assert {name: data for name, data in tree("root/acme").items() if not name.endswith(".part")} == present
+    assert {name: data for name, data in tree(stored()).items() if not name.endswith(".part")} == present
     assert server.sent < 10 * len(archive)

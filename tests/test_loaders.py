@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -70,6 +71,18 @@ found = [
 assert all(list(y[:2]) == [str(label) for label in y[:2]] and len(y[0]) == 1 for _, y in found)
 assert list(found[0][0].columns[[0, -1]]) == ["pixel1", "pixel784"]"""
     check(code, ARRAYS, ["train", "test"])
+
+
+@pytest.mark.parametrize("place", ["plain", "with space, 100% #1"])
+def test_scikit_learn_recovers_from_a_parse_error_with_no_network(cli, monkeypatch, place):
+    needs("sklearn")
+    stand_ins.lend_loaders(monkeypatch, "mnist")
+    report = cli("export sklearn mnist-sample --json -o", place).json
+    for path in report["files"]:
+        if path.endswith(".arff.gz"):
+            Path(path).write_bytes(b"damaged")
+    unpack, splits = UNPACK["sklearn"]
+    check(f"{report['code']}\n{unpack}", ARRAYS, splits)
 
 
 def test_each_way_that_notebooks_call_load_dataset(cli, monkeypatch):

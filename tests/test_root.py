@@ -7,6 +7,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from failures import failure
 from helpers import (
     IMAGES,
     NAMES,
@@ -29,6 +30,7 @@ from servers import PAGE
 import mnistctl
 from mnistctl import catalog
 from mnistctl.catalog import mirrors
+from mnistctl.errors import Kind
 
 FOLDER = "root/mnist-sample"
 
@@ -93,8 +95,8 @@ def test_a_file_that_was_moved_aside_is_never_overwritten(cli):
 @pytest.mark.parametrize("content", [b"", MAYBE_SOMEONES["trailing newline"]], ids=["empty", "theirs"])
 def test_a_complete_root_is_not_touched_unless_forced(cli, content):
     lay(FOLDER, before := sample_files() | {IMAGES: content})
-    assert "it is kept" in cli("fetch mnist-sample").err
-    with pytest.warns(UserWarning, match="it is kept"):
+    assert IMAGES in cli("fetch mnist-sample").err
+    with pytest.warns(UserWarning, match=IMAGES):
         mnistctl.load("mnist-sample", "test", offline=True)
     assert tree("root") == {f"mnist-sample/{name}": data for name, data in before.items()}
     cli("fetch mnist-sample --force")
@@ -106,7 +108,7 @@ def test_someones_sound_dataset_is_named_and_kept_unless_forced(cli, name):
     theirs = idx_bytes(X)
     lay(FOLDER, {name: theirs})
     for command in ("fetch", "stats"):
-        assert name in cli(f"{command} mnist-sample", code=4).err
+        failure(f"{command} mnist-sample", kind=Kind.LOCAL, naming=name)
     cli("fetch mnist-sample --force --mirror ./nowhere", code=3)
     assert tree(FOLDER) == {name: theirs}
     cli("fetch mnist-sample --force")
@@ -188,17 +190,17 @@ def test_a_mirrors_file_and_the_variables(cli, serve, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "detail"),
     [
-        ('[[mirror]]\nname="a"\nregion="china"\ndatasets.mnist="x"', "region 'china'"),
+        ('[[mirror]]\nname="a"\nregion="china"\ndatasets.mnist="x"', "region"),
         ("[[mirror]\n", "line 1"),
-        ("", "no [[mirror]]"),
+        ("", "[[mirror]]"),
         ('[[mirror]]\nname="a"\ndatasets.mnsit="x"', "mnsit"),
     ],
 )
-def test_a_wrong_mirrors_file(cli, text, said):
+def test_a_wrong_mirrors_file(text, detail):
     lay(".", {"m.toml": text})
-    assert said in cli("mirrors --mirrors-file m.toml", code=2).err
+    assert detail in failure("mirrors --mirrors-file m.toml", kind=Kind.USAGE, naming="m.toml").message
 
 
 def test_a_bundle_is_reproducible_and_checks_itself(cli):
@@ -230,7 +232,7 @@ def test_a_damaged_bundle_publishes_no_bad_file_and_names_the_member(cli, damage
 def test_a_bundles_own_checksums_are_not_believed(cli):
     forged = idx_bytes(X)
     lay(".", {"a.tar": tar_bytes({"checksums.sha256": f"{sha256(forged)}  {IMAGES}\n".encode(), IMAGES: forged})})
-    assert "wrong bytes" in cli("fetch mnist-sample --split test --mirror a.tar", code=3).err
+    failure("fetch mnist-sample --split test --mirror a.tar", kind=Kind.FETCH, naming=IMAGES)
     assert not tree(FOLDER)
 
 
@@ -239,7 +241,7 @@ def test_a_bundle_never_replaces_its_own_source(cli, monkeypatch, stored):
     lay(".", theirs := {"data.tar": tar_bytes(sample_files() | {"notes.txt": b"only here"})})
     if stored:
         cli("fetch mnist-sample")
-    assert "is a source" in cli("bundle mnist-sample --mirror data.tar -o ./data.tar --force", code=4).err
+    failure("bundle mnist-sample --mirror data.tar -o ./data.tar --force", kind=Kind.LOCAL, naming="data.tar")
     lay(".", {"m.toml": '[[mirror]]\nname = "disk"\ndatasets.mnist-sample = "data.tar"'})
     cli("bundle mnist-sample --mirrors-file m.toml -o data.tar --force", code=4)
     monkeypatch.setenv("MNISTCTL_MIRROR", "data.tar")

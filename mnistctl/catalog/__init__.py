@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
-from . import checksums, schema
+from . import checksums, schema, tables
 from .dataset import Dataset, File
 
 __all__ = ["Dataset", "File"]
@@ -42,8 +42,8 @@ def _built_in(name: str, table: dict[str, Any], sums: Mapping[str, str]) -> Data
 
 @cache
 def _tables() -> dict[str, Any]:
-    tables: dict[str, Any] = json.loads((HERE / "datasets.json").read_bytes())
-    return tables
+    by_name: dict[str, Any] = json.loads((HERE / "datasets.json").read_bytes())
+    return by_name
 
 
 @cache
@@ -76,18 +76,8 @@ def get(word: str) -> Dataset:
     if word in _tables():
         return _get_built_in(word)
     if is_dataset(word):
-        return from_table(read_table(Path(word)), Path(word))
+        return from_table(tables.read(Path(word)), Path(word))
     raise UsageError(f"there is no dataset called {word}", suggest(word) or "see: mnistctl list")
-
-
-def read_table(path: Path) -> dict[str, Any]:
-    """The content of a dataset file, unchecked."""
-    import tomllib
-
-    try:
-        return tomllib.loads(checksums.read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path}: not valid TOML: {error}", "correct that line") from None
 
 
 def from_table(table: Mapping[str, Any], path: Path) -> Dataset:

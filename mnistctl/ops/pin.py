@@ -6,6 +6,7 @@ The file is edited with tomlkit, which keeps its comments and its layout.
 import codecs
 import json
 import os
+import tomllib
 from collections import deque
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +16,7 @@ import tomlkit
 from tomlkit.items import InlineTable, Table
 
 from .. import catalog, source
-from ..catalog import Dataset, checksums
+from ..catalog import Dataset, checksums, tables
 from ..catalog.schema import is_safe_path
 from ..data import Data
 from ..errors import DataError, Kind, LocalError, UsageError
@@ -40,7 +41,7 @@ def pin(path: Path, force: bool, events: Events) -> Changes:
     """Pin the data that lies beside a dataset file. `force` allows dropping the pins of files that have gone."""
     if not path.name.lower().endswith(".toml"):
         raise UsageError(f"{path} is not a dataset file", "write one with: mnistctl inspect SOURCE -o NAME.toml")
-    table = catalog.read_table(path)
+    table = tables.read(path)
     # The old pins are set aside, because the splits may now name files that have none.
     old = table.pop("files", {})
     dataset = catalog.from_table(table, path)
@@ -159,8 +160,6 @@ def _edited(text: str, changes: Changes, pins: Mapping[str, Pin]) -> str:
 
 def _save(path: Path, text: str) -> None:
     """Replace the file, with the line endings and the byte order mark that it had."""
-    import tomllib
-
     catalog.from_table(tomllib.loads(text), path)  # a file that no command could open is never written
     before = path.read_bytes()
     if b"\r\n" in before:

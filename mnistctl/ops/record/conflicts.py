@@ -16,9 +16,10 @@ def conflicts(new: Entry, old: Entry) -> Iterator[str]:
         yield from _class_conflicts(new.labels, old.labels)
     if new.split == old.split:
         yield from _item_conflicts(new.items, old.items)
-    elif is_train_and_val(new, old) and new.items.get("training") == old.items.get("training"):
-        if shared := new.taken & old.taken:
-            yield f"{shared.bit_count():,} validation item(s) would also be training items"
+    elif (
+        is_train_and_val(new, old) and not have_different_training_sets(new, old) and (shared := new.taken & old.taken)
+    ):
+        yield f"{shared.bit_count():,} validation item(s) would also be training items"
 
 
 def is_train_and_val(one: Entry, other: Entry) -> bool:
@@ -26,7 +27,7 @@ def is_train_and_val(one: Entry, other: Entry) -> bool:
     return "val" in splits and not splits.isdisjoint(TRAINING_SPLITS)
 
 
-def may_share_items(new: Entry, old: Entry) -> bool:
+def have_different_training_sets(new: Entry, old: Entry) -> bool:
     """Whether train and val come from two different training sets, whose items cannot be compared by number."""
     origins = {new.items.get("training"), old.items.get("training")}
     return is_train_and_val(new, old) and None not in origins and len(origins) == 2

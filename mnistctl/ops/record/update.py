@@ -11,7 +11,7 @@ from pathlib import Path
 from ...errors import Kind, LocalError
 from ...events import Events
 from . import entries
-from .conflicts import conflicts, is_train_and_val, may_share_items
+from .conflicts import conflicts, is_train_and_val, have_different_training_sets
 from .describe import Run
 from .entries import Entry
 from .parts import Part, checksum, parts_in, png_files
@@ -76,5 +76,5 @@ def _doubts(
         names = ", ".join(sorted(unrecorded))
         yield f"{folder} has {names}, with no record of how it was made, so the new files cannot be checked against it"
     for (new_name, added), (old_name, there) in product(new.items(), old.items()):
-        if may_share_items(added, there):
+        if have_different_training_sets(added, there):
             yield f"{folder / old_name} and the new {new_name} come from different sources, so they may share items"
