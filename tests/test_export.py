@@ -125,6 +125,13 @@ def test_the_names_that_people_type(cli, alias):
     assert "sklearn" in cli("export caffe", code=2).err
 
 
+@pytest.mark.parametrize("format", ["csv", "NPZ", "hdf5"])
+def test_a_format_leads_to_a_convert_command_that_works(cli, format):
+    hint = failure(f"export {format}", kind=Kind.USAGE, naming=format).hint
+    cli(hint.partition("mnistctl ")[2].replace(" mnist ", " mnist-sample "))
+    assert os.path.exists(hint.split()[-1])
+
+
 def test_several_datasets(cli, full):
     cli("export torchvision mnist-sample kannada-mnist --offline", code=2)
     assert not os.listdir()
@@ -212,7 +219,7 @@ def test_a_description_without_its_download_is_replaced_only_by_force(cli, monke
     lay(OPENML, {"api/v1/json/data/554.gz": gzip.compress(json.dumps(THEIR_DESCRIPTION).encode())})
     assert "--force" in cli("export sklearn mnist-sample", code=4).err and len(tree(OPENML)) == 1
     cli("export sklearn mnist-sample --force")
-    cached = {name: gzip.decompress(data) for name, data in tree(OPENML).items()}
+    cached = {name: gzip.decompress(data) for name, data in tree(OPENML).items() if name.endswith(".gz")}
     assert hashlib.md5(cached["data/v1/download/52667.gz"]).hexdigest() in cached["api/v1/json/data/554.gz"].decode()
 
 

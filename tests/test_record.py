@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -109,10 +109,10 @@ def test_val_is_not_drawn_from_an_augmented_train(cli, format):
 
 
 def test_one_shared_item_is_too_many(cli):
-    cli(f"convert {VAL} --val 100 -f csv -o out")
-    assert "1 validation" in refused(f"{TRAIN} --val 99 -f csv", "val.csv")
-    refused(f"{TRAIN} --val 100 --val-seed 1 -f csv", "val.csv")
-    cli(f"convert {TRAIN} --val 101 -f csv -o out")
+    cli(f"convert {TRAIN} --val 100 -f csv -o out")
+    assert ": 1 validation" in refused(f"{VAL} --val 101 -f csv", "train.csv")
+    refused(f"{VAL} --val 100 --val-seed 1 -f csv", "train.csv")
+    cli(f"convert {VAL} --val 99 -f csv -o out --force")
 
 
 def test_val_is_not_taken_from_the_folders_own_train(cli):
@@ -266,7 +266,7 @@ def test_a_run_waits_for_the_run_that_is_adding_to_the_folder(cli):
     with staging.locked(Path("out")):
         waiting = subprocess.Popen(command, stderr=subprocess.DEVNULL)
         while waiting.poll() is None and not list(Path("out").glob(".*/new/y_test.npy")):
-            threading.Event().wait(0.02)
+            time.sleep(0.02)
         with pytest.raises(subprocess.TimeoutExpired):
             waiting.wait(0.5)
         lay("out", tree("other"))

@@ -279,6 +279,26 @@ def test_the_large_datasets_have_mirrors_in_both_regions(cli, name):
     assert {mirror["region"] for mirror in cli(f"mirrors {name} --json").json["mirrors"]} == {"global", "cn"}
 
 
+# Names
+
+
+def test_other_spellings_of_a_name(cli):
+    words = {"MNIST": "mnist", "fashion_mnist": "fashion-mnist", "FashionMNIST": "fashion-mnist", "cifar10": "cifar-10"}
+    assert [row["name"] for row in cli("list --json", *words).json["datasets"]] == list(words.values())
+    assert len(mnistctl.load("MNIST_Sample")[0]) == 1000
+
+
+def test_a_path_is_preferred_to_another_spelling_of_a_name():
+    lay("MnistSample", {f"{IMAGES}": idx_bytes(X)})
+    assert len(mnistctl.load("MnistSample")[0]) == len(X)
+    assert not catalog.is_dataset("./mnist") and not catalog.is_dataset("mnist/")
+
+
+@pytest.mark.parametrize("command", ["fetch", "stats"])
+def test_emnist_lists_its_six_sets(cli, command):
+    assert cli(f"{command} emnist --offline --json", code=2).json["hint"].count("emnist-") == 6
+
+
 # list and remove
 
 

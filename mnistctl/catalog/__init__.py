@@ -5,6 +5,7 @@ add a tenth to the time of the quick commands.
 """
 
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
@@ -66,15 +67,27 @@ def listed() -> list[Dataset]:
     return [dataset for dataset in datasets().values() if dataset.listed]
 
 
+def _built_in_name(word: str) -> str | None:
+    """The built-in dataset that a word names. Another spelling, such as FashionMNIST, counts unless it is a path."""
+    if word in _tables():
+        return word
+    name = next((name for name in _tables() if _letters(name) == _letters(word)), None)
+    return None if name is None or os.path.lexists(word) else name
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[-_ ]", "", name.lower())
+
+
 def is_dataset(word: str) -> bool:
     """Whether a word is a built-in dataset's name or the path of a dataset file."""
-    return word in _tables() or word.lower().endswith(".toml")
+    return bool(_built_in_name(word)) or word.lower().endswith(".toml")
 
 
 def get(word: str) -> Dataset:
     """The built-in dataset of this name, or the dataset file at this path."""
-    if word in _tables():
-        return _get_built_in(word)
+    if name := _built_in_name(word):
+        return _get_built_in(name)
     if is_dataset(word):
         return from_table(tables.read(Path(word)), Path(word))
     raise UsageError(f"there is no dataset called {word}", suggest(word) or "see: mnistctl list")
@@ -104,10 +117,15 @@ def is_built_in(name: str) -> bool:
     return name.casefold() in _tables()
 
 
-def suggest(name: str) -> str:
+def suggest(word: str) -> str:
+    """A hint with the built-in datasets that the user may have meant, or ""."""
     import difflib
 
-    close = difflib.get_close_matches(name.lower(), [dataset.name for dataset in listed()], 1, 0.7)
+    names = [dataset.name for dataset in listed()]
+    family = [name for name in names if name.startswith(f"{word.lower()}-")]
+    if len(family) > 1:
+        return f"choose one of these datasets: {', '.join(family)}"
+    close = difflib.get_close_matches(word.lower(), names, 1, 0.7)
     return f"did you mean the dataset {close[0]}?" if close else ""
 
 
@@ -123,7 +141,7 @@ def by_hash(sha256: str | None) -> File | None:
 def namesake(file_name: str) -> Dataset | None:
     """The dataset that a file is named after, if that dataset's files need more than plain reading.
 
-    Copies of such files, and tables made of them, keep its name and its quirks: emnist-digits-test.csv.
+    A copy such as emnist-digits-test.csv keeps the dataset's name, and also its transposed images.
     """
     plain = schema.unpacked_name(file_name.lower())
     for dataset in listed():

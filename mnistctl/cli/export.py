@@ -33,9 +33,10 @@ def command(
     medmnist, mindspore or paddle. Prints the line of Python that loads each dataset.
     """
     from .. import catalog
+    from ..ops.fetch import distinct
 
     framework = framework_named(framework)
-    chosen = [catalog.get(name) for name in dict.fromkeys(datasets or [catalog.DEFAULT])]
+    chosen = distinct(map(catalog.get, datasets or [catalog.DEFAULT]))
     exports = export(framework, chosen, output, force, options.fetching(given), console)
     if console.json:
         each = [{"dataset": exported.dataset, **_as_json([exported])} for exported in exports]

@@ -52,6 +52,11 @@ def framework_named(word: str) -> str:
     for name, framework in FRAMEWORKS.items():
         if word.lower() in (name, *framework.aliases):
             return name
+    from ..formats import WRITABLE
+
+    if (format := word.lower()) in WRITABLE:
+        output = f"-o mnist.{format}" if format in ("npz", "hdf5") else f"-f {format} -o mnist-{format}"
+        raise UsageError(f"{word} is a file format, not a framework", f"run: mnistctl convert mnist {output}")
     raise UsageError(f"there is no framework called {word}", f"choose from {', '.join(FRAMEWORKS)}")
 
 

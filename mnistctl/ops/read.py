@@ -9,6 +9,7 @@ from .. import catalog
 from ..catalog import Dataset, File
 from ..data import Data
 from ..errors import DataError, Kind, UsageError
+from ..events import Events
 from ..files.entry import Entry
 from ..formats import ReadOptions
 from ..store import decoded
@@ -40,10 +41,12 @@ def no_such_split(name: str, wanted: Collection[str], there: Collection[str]) ->
     return NoSuchSplit(f"{name} has no {' or '.join(wanted)} split", hint)
 
 
-def _in_place(dataset: Dataset) -> dict[File, Path] | None:
+def _in_place(dataset: Dataset, events: Events) -> dict[File, Path] | None:
     """A dataset file's pinned files, checked, if they all lie beside it."""
     paths = dataset.originals()
-    if not all(path.is_file() for path in paths.values()):
+    if absent := [path for path in paths.values() if not path.is_file()]:
+        if len(absent) < len(paths):
+            events.note(f"{absent[0]} is missing, so the data that {dataset.origin} pins is read from the root")
         return None
     for file, path in paths.items():
         if Entry.of(path).sha256() != file.sha256:
@@ -65,7 +68,7 @@ def layout_of_dataset(
         raise UsageError(f"{dataset.name} is only for export; read {catalog.DEFAULT} instead")
     # A dataset file's classes and pixel range may have to be found from the data, so all its splits are opened.
     splits = [split for split in dataset.splits if not wanted or split in wanted or dataset.origin]
-    if dataset.origin and (paths := _in_place(dataset)) is not None:
+    if dataset.origin and (paths := _in_place(dataset, options.events)) is not None:
         return str(dataset.origin), declared.layout_of(dataset, splits, dataset.origin.parent, paths, options)
     folder, paths = fetch_dataset(dataset, splits, fetching, options.events)
     return str(folder), declared.layout_of(dataset, splits, folder, paths, options)

@@ -11,7 +11,7 @@ from pathlib import Path
 from ...errors import Kind, LocalError
 from ...events import Events
 from . import entries
-from .conflicts import conflicts, is_train_and_val, have_different_training_sets
+from .conflicts import conflicts, have_different_training_sets, is_train_and_val
 from .describe import Run
 from .entries import Entry
 from .parts import Part, checksum, parts_in, png_files
