@@ -66,11 +66,11 @@ def _store_7_3(file, key, value):
 
 
 def mat_7_3(**variables):
-    """HDF5 after a header of 512 bytes, with each array's axes reversed."""
+    """HDF5 after a header of 512 bytes, with each array's axes reversed. MATLAB 7.4 called this version 7.0."""
     with h5py.File(stream := io.BytesIO(), "w", userblock_size=512) as file:
         for key, value in variables.items():
             _store_7_3(file, key, value)
-    return b"MATLAB 7.3 MAT-file".ljust(512) + stream.getvalue()[512:]
+    return b"MATLAB 7.0 MAT-file".ljust(512) + stream.getvalue()[512:]
 
 
 def parquet(columns, **options):

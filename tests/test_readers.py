@@ -132,7 +132,7 @@ def test_json_lines_list_the_labels_of_image_files(start, ending):
 
 
 def test_json_lines_with_missing_and_nested_values():
-    table = contents("jsonl", json_lines([{"a": 1, "b": [1], "c": "x"}, {"b": {}, "c": 2}]))["table"]
+    table = contents("jsonl", json_lines([{"a": 1, "b": [1], "c": "x "}, {"b": {}, "c": 2}]))["table"]
     asked = [([0], Use.EXTRA), ([2], Use.LABELS), ([0], Use.LABELS), ([1], Use.EXTRA)]
     extra, mixed, missing, nested = table.read([Selection(*selection) for selection in asked])
     assert extra.read().tolist() == ["1", ""] and mixed.read().tolist() == ["x", "2"]

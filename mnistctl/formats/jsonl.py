@@ -64,7 +64,7 @@ class _Columns:
             raise DataError(f"{self._name}: line {number} has no value for {key}", "correct or delete that line")
         if self.types[column] is ColumnType.NUMBERS and (numbers := np.array(cells)).dtype.kind in "biuf":
             return numbers
-        return text_array(["" if cell is None else str(cell) for cell in cells])
+        return text_array(["" if cell is None else str(cell).strip() for cell in cells])
 
     def _selected(self, columns: Sequence[int], use: Use) -> Array:
         arrays = [self._values(column, use) for column in columns]

@@ -11,10 +11,12 @@ from ...files.entry import Entry
 from .. import ReadOptions
 from ..contents import Content, Stored
 
+_HDF5_START = 512  # the text before this does not always give the true version
+
 
 def read(entry: Entry, options: ReadOptions) -> Sequence[Content]:
     head, _ = packing.head(entry)
-    if head.startswith(b"MATLAB 7.3"):
+    if head.startswith(b"\x89HDF", _HDF5_START):
         from .version_7_3 import contents
     else:
         from .classic import contents
