@@ -8,14 +8,13 @@ import pickle
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pyarrow as pa
 import pytest
 from forms import arff, hdf5, libsvm, npz, parquet, pictures, python_2_array
-from helpers import X, Y, lay, npy_bytes, same, symlink, tree, zip_bytes
+from helpers import X, Y, lay, npy_bytes, same, tree, zip_bytes
 from reading import contents, load, refusal
 
 import mnistctl
@@ -248,14 +247,10 @@ def test_a_sound_file_is_not_called_damaged(data, kind):
     refusal("d", data, kind)
 
 
-def test_each_folder_is_listed_once_however_many_links_lead_to_it():
-    lay(".", {"d/real/a": "", "d/.hidden/b": "", "outside/inner/c": ""})
-    links = {"first": "real", "loop": "..", "o1": "../outside/inner", "o2": "../outside", "o3": "o2", "new": ".hidden"}
-    for name, target in links.items():
-        symlink(target, f"d/{name}")
-    found = {entry.inner: entry.copy_of and Path(entry.copy_of).as_posix() for entry in walk.folder("d")}
-    files = dict.fromkeys(["loop", "o1/c", "real/a", "new/b"])
-    assert found == files | {"first": "d/real", "o2/inner": "d/o1", "o3": "d/o2"}
+def test_other_programs_folders_are_not_searched():
+    skipped = ["env/pyvenv.cfg", "conda/conda-meta/history", "lib/site-packages/a", "node_modules/a"]
+    lay("d", dict.fromkeys([*skipped, "env/x.npy", "pyvenv.cfg"], ""))
+    assert [entry.inner for entry in walk.folder("d")] == ["pyvenv.cfg"]
 
 
 def test_parquet_that_runs_out_of_memory_is_not_called_damaged(cli, monkeypatch):

@@ -25,7 +25,6 @@ class Entry:
     size: int
     open: Callable[[], IO[bytes]]
     path: str | None = None  # if it is a file of its own
-    copy_of: str | None = None  # if it is a link to a folder that is listed under this other name
 
     @classmethod
     def of(cls, path: str | os.PathLike[str], inner: str = "") -> "Entry":

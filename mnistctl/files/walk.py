@@ -7,8 +7,7 @@ import os
 import posixpath
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from functools import partial
 from operator import attrgetter
 from typing import IO, TYPE_CHECKING, cast
@@ -22,9 +21,9 @@ from .entry import Entry, Shared, chunks
 if TYPE_CHECKING:
     import tarfile
 
-# Hidden files, what operating systems leave behind, and downloads that have not finished.
+# Hidden files, other programs' folders, what operating systems leave behind, and downloads that have not finished.
 _LITTER = re.compile(
-    r"(^|/)(\.[^./]|(__MACOSX|__pycache__|\$RECYCLE\.BIN|lost\+found)(/|$))"
+    r"(^|/)(\.[^./]|(__MACOSX|__pycache__|site-packages|node_modules|\$RECYCLE\.BIN|lost\+found)(/|$))"
     r"|(Thumbs\.db|desktop\.ini|Zone\.Identifier|\.(part|crdownload|tmp|aria2|lock))$",
     re.I,
 )
@@ -55,56 +54,32 @@ def _unopenable(name: str, inner: str, why: str, hint: str = "", kind: str = Kin
     return Entry(name, inner, 0, refuse)
 
 
-def folder(path: str, inner: str = "", litter: list[str] | None = None) -> Iterator[Entry]:
-    """The files under a folder, sorted by name. The paths of skipped system files are added to `litter`."""
-    return _Folders(path, [] if litter is None else litter).files(path, inner)
-
-
-class _Folders:
-    """Lists each real folder once, however many links lead to it."""
-
-    def __init__(self, top: str, litter: list[str]) -> None:
-        self._litter = litter
-        self._top = os.path.realpath(top)
-        self._trees = {self._top: top}  # the top folder and each link that was followed, by real path
-
-    def files(self, path: str, inner: str) -> Iterator[Entry]:
-        with os.scandir(path) as listing:
-            children = sorted(listing, key=attrgetter("name"))
-        for child in children:
-            own = inner + child.name
-            if is_litter(child.name):
-                self._litter.append(child.path)
-            elif child.is_file(follow_symlinks=False) or os.path.isfile(child) or not os.path.exists(child):
-                yield Entry.of(child.path, own)
-            elif child.is_dir():
-                yield from self._subfolder(child.path, own)
-            else:
-                yield _unopenable(child.path, own, "a pipe or a device")
-
-    def _subfolder(self, path: str, inner: str) -> Iterable[Entry]:
-        real, parent = os.path.realpath(path), os.path.realpath(os.path.dirname(path))
-        is_link = real != os.path.join(parent, os.path.basename(path))  # a symlink, or a Windows junction
-        if is_link or real in self._trees:
-            if _contains(real, parent) or _contains(real, self._top):
-                return [_unopenable(path, inner, "a link to a folder that contains it")]
-            if original := self._listed_name(real):
-                entry = _unopenable(path, inner, f"a link to {original}, which is already being read")
-                return [replace(entry, copy_of=original)]
-            self._trees[real] = path
-        if not os.access(path, os.R_OK | os.X_OK):
+def folder(path: str, inner: str = "", litter: list[str] | None = None, above: tuple[str, ...] = ()) -> Iterator[Entry]:
+    """The files under a folder, sorted by name. The paths of what is skipped are added to `litter`."""
+    above = (*above, os.path.realpath(path))
+    with os.scandir(path) as listing:
+        children = sorted(listing, key=attrgetter("name"))
+    for child in children:
+        own = inner + child.name
+        if is_litter(child.name) or (child.is_dir(follow_symlinks=False) and _is_environment(child.path)):
+            if litter is not None:
+                litter.append(child.path)
+        elif child.is_file(follow_symlinks=False) or os.path.isfile(child) or not os.path.exists(child):
+            yield Entry.of(child.path, own)
+        elif not child.is_dir():
+            yield _unopenable(child.path, own, "a pipe or a device")
+        elif any(_contains(os.path.realpath(child), parent) for parent in above):  # a symlink, or a Windows junction
+            yield _unopenable(child.path, own, "a link to a folder that contains it")
+        elif os.access(child, os.R_OK | os.X_OK):
+            yield from folder(child.path, f"{own}/", litter, above)
+        else:
             why = "no permission to open this folder"
-            return [_unopenable(path, inner, why, "check its permissions", Kind.UNREADABLE)]
-        return self.files(path, f"{inner}/")
+            yield _unopenable(child.path, own, why, "check its permissions", Kind.UNREADABLE)
 
-    def _listed_name(self, real: str) -> str | None:
-        """The name under which a real folder is listed, if it is."""
-        for tree, name in self._trees.items():
-            if _contains(tree, real):
-                below = real.removeprefix(tree)
-                if not is_litter(below.replace(os.sep, "/")):
-                    return name + below
-        return None
+
+def _is_environment(path: str) -> bool:
+    """Whether a folder is a Python virtual environment or a conda environment."""
+    return any(os.path.exists(os.path.join(path, name)) for name in ("pyvenv.cfg", "conda-meta"))
 
 
 def _contains(outer: str, path: str) -> bool:
