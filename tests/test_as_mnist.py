@@ -1,4 +1,4 @@
-"""Pictures of the sample's digits, made as a camera or a drawing program would, must come back as digits."""
+"""Images of the sample's digits, made as a camera or a drawing program would make them, must come back as digits."""
 
 import io
 
@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 import mnistctl
+from mnistctl.errors import DataError, Kind
 
 KNOWN, KNOWN_LABELS = ARRAYS["x_train"].reshape(1000, -1).astype(float), ARRAYS["y_train"]
 DIGITS, LABELS = ARRAYS["x_test"][:30], ARRAYS["y_test"][:30]
@@ -17,11 +18,12 @@ ROWS, COLUMNS = np.indices((HEIGHT, WIDTH))
 SLOPE = 1 - 0.55 * COLUMNS / WIDTH
 SPOTLIGHT = 1 - 0.5 * ((ROWS - 120) ** 2 + (COLUMNS - 160) ** 2) / 200**2
 SHADOW = np.where(COLUMNS + ROWS / 3 > 200, 0.5, 1)
+WOOD = 0.25 + 0.08 * np.sin(ROWS / 2 + COLUMNS / 30)
 TABLE = np.where((ROWS + COLUMNS / 12 < 30) | (COLUMNS > 300), 0.2, 1)
 
 
 def accuracy(images):
-    """Of a nearest-neighbour model."""
+    """The accuracy of a nearest-neighbour model."""
     flat = images.reshape(len(images), -1).astype(float)
     nearest = ((KNOWN**2).sum(axis=1) - 2 * flat @ KNOWN.T).argmin(axis=1)
     return (KNOWN_LABELS[nearest] == LABELS).mean()
@@ -61,12 +63,27 @@ def transparent(ink, level):
     return np.dstack([np.full((*ink.shape, 3), level), ink * 255]).astype("uint8")
 
 
+def on_desk(page, width, angle=8, desk=WOOD):
+    """A photo of the page lying on a desk. The page takes up `width` pixels."""
+    page = Image.fromarray(page[35:225, 95:295].astype("f")).resize((width, width), Image.Resampling.BILINEAR)
+    scene = Image.fromarray(desk.astype("f"))
+    outline = Image.new("1", page.size, 1).rotate(angle, expand=True)
+    corner = ((WIDTH - outline.width) // 2, (HEIGHT - outline.height) // 2)
+    scene.paste(page.rotate(angle, expand=True), corner, outline)
+    return photo(np.asarray(scene))
+
+
 SCENES = {
     "uneven light": lambda ink: photo(SLOPE * (1 - 0.8 * ink)),
     "spotlight": lambda ink: photo(SPOTLIGHT * (1 - 0.8 * ink)),
     "shadow": lambda ink: photo(SHADOW * (1 - 0.8 * ink)),
     "table": lambda ink: photo(TABLE * (1 - 0.6 * ink)),
     "small sheet": lambda ink: photo(np.pad(1 - 0.7 * ink[35:225, 95:295], 50, constant_values=0.2)),
+    "half the width, on a desk": lambda ink: on_desk(1 - 0.7 * ink, 160),
+    "a quarter of the width, on a desk": lambda ink: on_desk(1 - 0.7 * ink, 80, angle=-12),
+    "running off a desk": lambda ink: on_desk(1 - 0.7 * ink, 250, angle=3),
+    "blackboard on a wall": lambda ink: on_desk(0.2 + 0.7 * ink, 160, desk=SLOPE / 3 + 0.6),
+    "all in shadow": lambda ink: photo(np.where(COLUMNS > 80, 0.5, 1) * (1 - 0.8 * ink)),
     "pencil": lambda ink: photo(SLOPE * (1 - 0.3 * ink)),
     "chalk": lambda ink: photo(SLOPE * (0.25 + 0.7 * ink)),
     "thin pen": lambda ink: photo(SLOPE * (1 - 0.8 * thin(ink))),
@@ -80,7 +97,7 @@ SCENES = {
 
 
 @pytest.mark.parametrize("scene", SCENES)
-def test_a_model_of_mnist_reads_the_pictures(scene):
+def test_a_model_of_mnist_reads_the_images(scene):
     np.savez("pictures.npz", x=[SCENES[scene](drawn(digit)) for digit in DIGITS])
     found, _ = mnistctl.load("pictures.npz", as_mnist=True)
     assert found.shape == DIGITS.shape and found.dtype == "uint8"
@@ -111,11 +128,57 @@ BLANKS = {
     "uneven light": photo(SLOPE, grain=10),
     "spotlight": photo(SPOTLIGHT),
     "shadow": photo(SHADOW),
+    "on a desk": on_desk(SLOPE, 140),
     "dust": photo(1 - 0.9 * with_specks(0 * SLOPE)),
 }
 
 
+def refusal(image):
+    """The kind of error that --as-mnist gives for this image."""
+    Image.fromarray(image).save("photo.png")
+    with pytest.raises(DataError, match=r"photo\.png.*#0") as caught:
+        mnistctl.load("photo.png", as_mnist=True)
+    return caught.value.kind
+
+
 @pytest.mark.parametrize("blank", BLANKS)
-def test_a_picture_with_no_ink_is_an_error(cli, blank):
-    Image.fromarray(BLANKS[blank]).save("blank.png")
-    assert "#0 has no ink" in cli("convert blank.png --as-mnist -o a.npz", code=1).err
+def test_an_image_with_no_ink_is_an_error(blank):
+    assert refusal(BLANKS[blank]) == Kind.NOT_DATA
+
+
+def written(rows):
+    """A page with these rows of digits."""
+    lines = [np.hstack([DIGITS[list(LABELS).index(int(digit))][2:-2, 2:-2] for digit in row]) for row in rows]
+    return 255 - np.pad(np.vstack(lines), 20).repeat(3, axis=0).repeat(3, axis=1)
+
+
+@pytest.mark.parametrize("rows", ["42", "10", "2024", "1111", "3 5 6", "123 456 790"])
+def test_several_characters_are_an_error(rows):
+    assert refusal(written(rows.split())) == Kind.AMBIGUOUS
+
+
+def test_several_characters_on_a_desk_are_an_error():
+    assert refusal(np.pad(written(["305"]), 120, constant_values=50)) == Kind.AMBIGUOUS
+
+
+BOX = [(25, 25), (75, 25), (75, 75), (25, 75), (25, 25)]
+STROKES = {
+    "5 with a detached bar": [[(35, 20), (33, 48), (60, 50), (62, 72), (32, 80)], [(46, 20), (80, 16)]],
+    "i": [[(50, 45), (50, 85)], [(50, 14), (50, 22)]],
+    "三": [[(25, 25), (75, 25)], [(32, 50), (68, 50)], [(15, 78), (85, 78)]],
+    "八": [[(40, 35), (32, 55), (12, 70)], [(56, 32), (68, 55), (90, 68)]],
+    "川": [[(28, 20), (27, 55), (18, 82)], [(50, 25), (50, 72)], [(76, 18), (76, 85)]],
+    "北": [[(38, 20), (38, 80)], [(15, 42), (38, 42)], [(58, 20), (58, 78), (86, 78)], [(58, 48), (82, 35)]],
+    "回": [BOX, [(x / 3 + 33, y / 3 + 33) for x, y in BOX]],
+}
+
+
+@pytest.mark.parametrize("character", STROKES)
+def test_one_character_keeps_all_its_strokes(character):
+    page = Image.new("L", (300, 300), 255)
+    for stroke in STROKES[character]:
+        ImageDraw.Draw(page).line([(3 * x, 3 * y) for x, y in stroke], 0, width=12)
+    page.save("character.png")
+    [found], _ = mnistctl.load("character.png", as_mnist=True)
+    _, expected = ndimage.label(np.asarray(page) < 128, np.ones((3, 3)))
+    assert ndimage.label(found > 128, np.ones((3, 3)))[1] == expected > 1
