@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from . import limits
 from .data import Array, Rows, raw
 from .errors import DataError, UsageError
 
@@ -20,7 +21,6 @@ MID_GREY = 128  # shown behind transparent pixels, because both dark and light i
 # Numbers of channels
 GREY, RGB = 1, 3
 WITH_ALPHA = (2, 4)
-MAX_CHANNELS = 4  # a longer axis is a height or a width
 LUMA = np.array([19595, 38470, 7471], "float32") / 65536  # from RGB to grey: ITU-R 601, rounded as Pillow does
 
 
@@ -117,9 +117,9 @@ def channel_axis(item: tuple[int, ...]) -> int | None:
     """Which axis of an image of this shape holds its channels: 2, 0, or None if none does."""
     if len(item) != 3:
         return None
-    if item[2] <= MAX_CHANNELS:
+    if item[2] <= limits.CHANNELS:
         return 2
-    return 0 if item[0] <= MAX_CHANNELS else None
+    return 0 if item[0] <= limits.CHANNELS else None
 
 
 def channels_last(rows: Rows) -> Rows:

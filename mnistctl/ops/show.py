@@ -7,8 +7,9 @@ import numpy as np
 from ..data import Array, Data, Split
 from ..errors import UsageError
 from ..events import Events
-from ..prepare.pipeline import Pipeline
+from ..prepare.pipeline import prepare
 from ..prepare.recipe import Recipe
+from ..prepare.selection import TRAINING_SPLITS
 
 MAX_IMAGES = 10_000
 
@@ -29,16 +30,11 @@ class Caption(NamedTuple):
 def choose(data: Data, split: Split, recipe: Recipe, events: Events) -> tuple[Array, list[Caption]]:
     """The images of a split that the recipe selects. They are augmented as `convert` would augment them."""
     # A few images are sure to lack some classes, so the pipeline's warnings are not passed on.
-    pipeline = Pipeline(data, recipe, [split.name], Events())
-    staged = pipeline.splits[split.name]
-    rows = staged.images
+    prepared = prepare(data, recipe, [split.name], Events())
+    rows = prepared.data.splits[0].images
     if not rows:
         raise UsageError(f"{data.source} has no {split.name} images to show")
-
-    indices = np.arange(split.count) if staged.indices is None else staged.indices
-    if augmenter := pipeline.augmenter(staged):
-        rows = augmenter.vary_all(rows, recipe.copies, recipe.seed)
-    elif recipe.augment:
+    if recipe.augment and split.name not in TRAINING_SPLITS:
         events.warn(f"--augment changes only training images, so these {split.name} images are not augmented")
     if not 0 < len(rows) <= MAX_IMAGES:
         raise UsageError(
@@ -46,6 +42,8 @@ def choose(data: Data, split: Split, recipe: Recipe, events: Events) -> tuple[Ar
             "choose images with --limit, --index or --classes",
         )
 
+    chosen = prepared.selections[split.name].indices
+    indices = np.arange(split.count) if chosen is None else chosen
     captions = []
     for index in indices.repeat(len(rows) // len(indices)).tolist():
         label = None if split.classes is None else split.classes[index].item()
