@@ -8,7 +8,7 @@ from .errors import DataError, Error, FetchError, LocalError, UsageError
 TYPE_CHECKING = False  # importing `typing` for this would take longer than the rest
 if TYPE_CHECKING:
     from .api.dataset import Dataset, splits
-    from .api.functions import batches, fetch, load
+    from .api.functions import batches, diff, fetch, load
     from .api.idx_files import read_idx, write_idx
     from .api.loader import Loader
 else:
@@ -41,6 +41,7 @@ __all__ = [
     "LocalError",
     "UsageError",
     "batches",
+    "diff",
     "fetch",
     "load",
     "read_idx",

@@ -149,7 +149,7 @@ def dataset_file():
 def test_fetch_takes_a_dataset_file(kind):
     path, files = dataset_file()
     folder = mnistctl.fetch(kind(path), offline=True)
-    assert folder.name == "acme" and tree(folder) == files
+    assert folder.name.startswith("acme@") and tree(folder) == files
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -261,3 +261,9 @@ def test_arrays_that_do_not_fit_are_refused(source, options, kind):
     with pytest.raises(mnistctl.Error) as caught:
         mnistctl.Dataset(source, **options)
     assert caught.value.kind == kind
+
+
+def test_diff_returns_what_the_command_prints(cli):
+    np.savez("a.npz", x=X[::-1], y=Y)
+    found = mnistctl.diff(Path("a.npz"), "mnist-sample", near=True)
+    assert found == cli("diff a.npz mnist-sample --near --json", code=1).json and found["only_a"] == {"data": 0}

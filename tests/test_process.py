@@ -172,7 +172,7 @@ PAST_LIMITS = {
     "200 dimensions": lambda: struct.pack(">201I", 0x8C8, *[1] * 200),
     "bytes each": lambda: bomb(npy_bytes(X).replace(b"(20, 28, 28), }      ", b"(20, 99999, 99999), }")[:128]),
     "far more than": lambda: bomb(struct.pack(">4I", 0x803, 1, 28, 28)),
-    "cut short": lambda: gzip.compress(struct.pack(">4I", 0x803, 99_000_000, 8000, 8000)),
+    "truncated": lambda: gzip.compress(struct.pack(">4I", 0x803, 99_000_000, 8000, 8000)),
     "too many characters": lambda: gzip.compress(b"0," * (1 << 23)) * 200,
     "too many members": many_members,
 }

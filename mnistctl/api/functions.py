@@ -11,7 +11,17 @@ from ..data import Array, Split
 from ..errors import DataError, Kind
 from ..events import Events
 from ..ops.fetch import fetch_dataset
-from .keywords import FetchArguments, Options, Source, StrPath, check_names, flag, lists_options, number
+from .keywords import (
+    FetchArguments,
+    Options,
+    Source,
+    SourceArguments,
+    StrPath,
+    check_names,
+    flag,
+    lists_options,
+    number,
+)
 from .messages import PythonEvents, python_errors, with_python_errors
 from .request import Request, fetch_options
 
@@ -93,6 +103,25 @@ def _resuming_after_fork(
         if batch is None:
             return
         yield batch
+
+
+@with_python_errors
+def diff(
+    a: StrPath, b: StrPath, split: str | None = None, *, near: bool = False, **options: Unpack[SourceArguments]
+) -> dict[str, Any]:
+    """Find the images of `a` in `b`, in any order and any format. The result is what `mnistctl diff --json` prints.
+
+    `near` also finds near copies. The other options say how to fetch and read the sources, as in `load`.
+    """
+    from ..ops import diff as operation
+
+    check_names(options, SourceArguments.__annotations__)
+    request = Request.of([a, b], options)
+    if not isinstance(request.source, list):
+        raise TypeError("diff takes two names or paths")
+    first, second = request.source
+    splits = [split] if split else []
+    return operation.diff(first, second, request.fetching, request.reading, splits, flag("near", near)).as_json()
 
 
 @with_python_errors

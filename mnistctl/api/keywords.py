@@ -31,11 +31,16 @@ class ReadArguments(TypedDict, total=False):
     label_column: str | int | None
     image_shape: str | Sequence[int] | None
     axes: str | None
+    first_column: Literal[0, 1] | None
     encoding: str | None
     as_stored: bool
 
 
-class Options(FetchArguments, ReadArguments, total=False):
+class SourceArguments(FetchArguments, ReadArguments, total=False):
+    pass
+
+
+class Options(SourceArguments, total=False):
     """The keywords of `load`, for type checkers and editors. What is accepted at run time comes from `Recipe`."""
 
     index: "int | str | Sequence[int] | Array | None"
