@@ -9,10 +9,9 @@ from helpers import PROJECT
 LAYERS = [
     ["__main__"],
     ["cli", "api"],
-    ["training"],
     ["export"],
     ["ops"],
-    ["download", "source", "prepare"],
+    ["download", "source", "prepare", "compare"],
     ["store", "formats"],
     ["files", "catalog", "pixels"],
     ["idx", "layout"],

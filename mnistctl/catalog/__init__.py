@@ -5,20 +5,22 @@ add a tenth to the time of the quick commands.
 """
 
 import json
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
-from . import checksums, schema
+from . import checksums, schema, tables
 from .dataset import Dataset, File
 
 __all__ = ["Dataset", "File"]
 
 HERE = Path(__file__).parent
 DEFAULT = "mnist"
+DIGEST_LENGTH = 12  # hexadecimal digits
 _BUILT_IN_KEYS = ("listed", "withdrawn", "loaders")
 
 
@@ -41,8 +43,8 @@ def _built_in(name: str, table: dict[str, Any], sums: Mapping[str, str]) -> Data
 
 @cache
 def _tables() -> dict[str, Any]:
-    tables: dict[str, Any] = json.loads((HERE / "datasets.json").read_bytes())
-    return tables
+    by_name: dict[str, Any] = json.loads((HERE / "datasets.json").read_bytes())
+    return by_name
 
 
 @cache
@@ -65,44 +67,65 @@ def listed() -> list[Dataset]:
     return [dataset for dataset in datasets().values() if dataset.listed]
 
 
+def _built_in_name(word: str) -> str | None:
+    """The built-in dataset that a word names. Another spelling, such as FashionMNIST, counts unless it is a path."""
+    if word in _tables():
+        return word
+    name = next((name for name in _tables() if _letters(name) == _letters(word)), None)
+    return None if name is None or os.path.lexists(word) else name
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[-_ ]", "", name.lower())
+
+
 def is_dataset(word: str) -> bool:
     """Whether a word is a built-in dataset's name or the path of a dataset file."""
-    return word in _tables() or word.lower().endswith(".toml")
+    return bool(_built_in_name(word)) or word.lower().endswith(".toml")
 
 
 def get(word: str) -> Dataset:
     """The built-in dataset of this name, or the dataset file at this path."""
-    if word in _tables():
-        return _get_built_in(word)
+    if name := _built_in_name(word):
+        return _get_built_in(name)
     if is_dataset(word):
-        return _load(Path(word))
+        return from_table(tables.read(Path(word)), Path(word))
     raise UsageError(f"there is no dataset called {word}", suggest(word) or "see: mnistctl list")
 
 
-def _load(path: Path) -> Dataset:
-    import tomllib
-
-    try:
-        table = tomllib.loads(checksums.read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path}: not valid TOML: {error}", "correct that line") from None
+def from_table(table: Mapping[str, Any], path: Path) -> Dataset:
+    """The dataset that the dataset file at `path` describes, given its content."""
     dataset = schema.parse(table, path.stem, path)
     if is_built_in(dataset.name):
         raise UsageError(f"{path}: {dataset.name} is a built-in dataset's name", 'set another with name = "..."')
     if not dataset.bindings:
         raise UsageError(f"{path}: declares no images or labels", 'add a table such as [train], with images = "FILE"')
-    return dataset
+    version = _digest(dataset.files)
+    return dataset._replace(files=tuple(file._replace(version=version) for file in dataset.files))
+
+
+def _digest(files: Iterable[File]) -> str:
+    """What tells one version of a dataset from another. It names folders in users' roots, so it must never change."""
+    import hashlib
+
+    pins = dict(sorted((file.name, file.sha256) for file in files))
+    return hashlib.sha256(checksums.render(pins)).hexdigest()[:DIGEST_LENGTH]
 
 
 def is_built_in(name: str) -> bool:
-    """Case is ignored, because it is on many disks."""
+    """Upper and lower case count as the same, as they do on many disks."""
     return name.casefold() in _tables()
 
 
-def suggest(name: str) -> str:
+def suggest(word: str) -> str:
+    """A hint with the built-in datasets that the user may have meant, or ""."""
     import difflib
 
-    close = difflib.get_close_matches(name.lower(), [dataset.name for dataset in listed()], 1, 0.7)
+    names = [dataset.name for dataset in listed()]
+    family = [name for name in names if name.startswith(f"{word.lower()}-")]
+    if len(family) > 1:
+        return f"choose one of these datasets: {', '.join(family)}"
+    close = difflib.get_close_matches(word.lower(), names, 1, 0.7)
     return f"did you mean the dataset {close[0]}?" if close else ""
 
 
@@ -111,14 +134,14 @@ def files() -> Iterator[File]:
 
 
 def by_hash(sha256: str | None) -> File | None:
-    """The official file with these bytes, packed or unpacked."""
+    """The official file with these bytes, compressed or not."""
     return next((file for file in files() if sha256 and sha256 in file.names.values()), None)
 
 
 def namesake(file_name: str) -> Dataset | None:
     """The dataset that a file is named after, if that dataset's files need more than plain reading.
 
-    Copies of such files, and tables made of them, keep its name and its quirks: emnist-digits-test.csv.
+    A copy such as emnist-digits-test.csv keeps the dataset's name, and also its transposed images.
     """
     plain = schema.unpacked_name(file_name.lower())
     for dataset in listed():
