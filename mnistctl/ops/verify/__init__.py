@@ -1,8 +1,8 @@
-"""Proving what files are. It never downloads or writes, and pinned bytes need no more than their hash.
+"""Checking that files are a known dataset. It never downloads or writes.
 
-`by_hash` checks a dataset's own files. Any other source is opened as for `convert`: `identify` finds out
-what each of its arrays is, `recut` whether they are official data that was cut differently, and `judge`
-holds them to the standard.
+`by_hash` checks a dataset's pinned files, which need only their hashes. Any other source is opened as for `convert`.
+`identify` finds out what each of its arrays is, and `by_items` recognises official data in another order or in other
+splits. `judge` checks the results against the standard.
 """
 
 import os
@@ -13,6 +13,7 @@ from pathlib import Path
 from ... import catalog, source, store
 from ...catalog import Dataset
 from ...errors import Kind
+from ...files.entry import Entry
 from ...formats import ReadOptions
 from ...source import declared
 from ...source.addresses import places_of
@@ -43,13 +44,17 @@ def _verify_places(
 ) -> None:
     known = [*filter(None, [standard.dataset]), *catalog.listed()]
     inventory = Inventory(places_of(places, options), known)
+    bundled = by_hash.own_bundled_datasets(inventory.entries) if standard.needs_official else {}
+    if bundled and (not standard.dataset or standard.dataset.origin):
+        by_hash.check_bundle(top, bundled, standard, report)
+        return
     name = source.name_of(places)
     layout = resolve(name, inventory.items, options)
     if not layout.problems and not is_root:
         source.warn_of_unexplained(name, layout, options)
     first = len(report.files)
-    judge = Judge(layout, standard, options, report, inventory.sha256)
-    judge.check(top, is_whole=inventory.is_whole or is_root, is_root=is_root)
+    judge = Judge(top, layout, standard, options, report, inventory.sha256)
+    judge.check(is_whole=inventory.is_whole or is_root, is_root=is_root)
     if standard.sums:
         checksums.check(inventory, report.files[first:], standard, report)
 
@@ -59,12 +64,12 @@ def _verify_dataset(dataset: Dataset, root: Path, standard: Standard, options: R
         report.sources.append(dataset.argument)
         dataset.check_splits(standard.splits)
         layout = declared.layout_of(dataset, dataset.splits, dataset.origin.parent, {}, options)
-        Judge(layout, standard, options, report, lambda entry: entry.sha256()).check(dataset.argument, is_whole=False)
+        Judge(dataset.argument, layout, standard, options, report, Entry.sha256).check(is_whole=False)
         return
     if not dataset.is_idx:
         by_hash.check(dataset, root, standard, report)
         return
-    # IDX files may also be stored repacked, and their damage can be described exactly.
+    # IDX files may also be stored with other compression, and their damage can be described exactly.
     folder = root / dataset.name
     report.sources.append(str(folder))
     paths = [folder / name for file in dataset.select(standard.splits) for name in file.names]
