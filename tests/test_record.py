@@ -12,10 +12,12 @@ import pytest
 from failures import failure
 from helpers import X, Y, flip, lay, tree
 
+from mnistctl import catalog
 from mnistctl.errors import Kind
 from mnistctl.files import staging
 from mnistctl.formats import FORMATS
 from mnistctl.ops import record
+from mnistctl.ops.record.parts import parts_in
 
 RECORD = ".mnistctl.json"
 FOLDER_FORMATS = [name for name, known in FORMATS.items() if known.file_per_split]
@@ -235,6 +237,14 @@ def test_a_damaged_record_counts_as_none_and_never_stops_reading(cli, damage):
     refused(f"{TEST} -f csv", "train.csv", Kind.LOCAL)
     cli(f"convert {TRAIN} -f csv -o out")
     assert tree("out") == good
+
+
+def test_every_official_idx_name_is_known():
+    files = [file for dataset in catalog.listed() if dataset.is_idx for file in dataset.files]
+    parts = parts_in(Path(lay("out", {file.unpacked_name: "" for file in files})))
+    for file in files:
+        [(split, role)] = file.slots
+        assert parts[file.unpacked_name] == ("idx", split, (role,))
 
 
 def test_a_single_file_has_no_record_and_no_neighbours(cli):

@@ -33,6 +33,7 @@ from mnistctl.catalog import mirrors
 from mnistctl.errors import Kind
 
 FOLDER = "root/mnist-sample"
+NO_CACHE = {"MNISTCTL_CACHE": "0"}  # only its owner may write to an entry of the cache
 
 
 def test_fetch_prints_only_the_folder_and_a_warm_run_touches_nothing(process):
@@ -93,7 +94,8 @@ def test_a_file_that_was_moved_aside_is_never_overwritten(cli):
 
 
 @pytest.mark.parametrize("content", [b"", MAYBE_SOMEONES["trailing newline"]], ids=["empty", "theirs"])
-def test_a_complete_root_is_not_touched_unless_forced(cli, content):
+def test_a_complete_root_is_not_touched_unless_forced(cli, monkeypatch, content):
+    monkeypatch.setenv("MNISTCTL_CACHE", "0")
     lay(FOLDER, before := sample_files() | {IMAGES: content})
     assert IMAGES in cli("fetch mnist-sample").err
     with pytest.warns(UserWarning, match=IMAGES):
@@ -141,7 +143,7 @@ def test_a_bundle_of_one_split_is_imported_by_the_command_that_is_printed(cli):
 @pytest.mark.skipif(os.name == "nt", reason="POSIX modes")
 @pytest.mark.parametrize("umask", [0o002, 0o077])
 def test_modes_follow_the_umask(process, serve, umask):
-    process(f"convert mnist-sample -f npy -o root/out --mirror {serve().url}", umask=umask)
+    process(f"convert mnist-sample -f npy -o root/out --mirror {serve().url}", umask=umask, env=NO_CACHE)
     for path in Path("root").rglob("*"):
         assert stat.S_IMODE(path.stat().st_mode) == (0o777 if path.is_dir() else 0o666) & ~umask, path
 
@@ -294,9 +296,9 @@ def test_a_path_is_preferred_to_another_spelling_of_a_name():
     assert not catalog.is_dataset("./mnist") and not catalog.is_dataset("mnist/")
 
 
-@pytest.mark.parametrize("command", ["fetch", "stats"])
-def test_emnist_lists_its_six_sets(cli, command):
-    assert cli(f"{command} emnist --offline --json", code=2).json["hint"].count("emnist-") == 6
+@pytest.mark.parametrize(("command", "code"), [("fetch", 2), ("stats", 1)])
+def test_emnist_lists_its_six_sets(cli, command, code):
+    assert cli(f"{command} emnist --offline --json", code=code).json["hint"].count("emnist-") == 6
 
 
 # list and remove

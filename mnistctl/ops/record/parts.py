@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ... import catalog
 from ...data import SPLITS
 from ...files.deflate import zlib
-from ...files.entry import chunks
 from ...layout import IMAGES, LABELS, ROLES
 
+_READ_BYTES = 1 << 16
 _SPLIT = f"(?P<split>{'|'.join(SPLITS)}|t10k)"
 _NAMES = {
     "npy": rf"(?P<role>[xy])_{_SPLIT}\.npy",
@@ -22,6 +23,7 @@ _NAMES = {
     "idx": rf"(.*{_SPLIT})?.*-idx(?P<role>\d)-(ubyte|int)(\.gz)?",
     "png": _SPLIT,  # a folder of image files
 }
+_IMAGE_ROLES = ("x", "3")  # x_train.npy and train-images-idx3-ubyte
 
 
 class Part(NamedTuple):
@@ -35,12 +37,17 @@ class Part(NamedTuple):
 def _part_named(name: str) -> Part | None:
     for format, pattern in _NAMES.items():
         if match := re.fullmatch(pattern, name):
-            split = "test" if match["split"] == "t10k" else match["split"] or "data"
+            split = "test" if match["split"] == "t10k" else match["split"] or _official_split(name)
             if "role" not in match.groupdict():
                 return Part(format, split, ROLES)
-            is_images = match["role"] == "x" or (match["role"] == "3" and "labels" not in name) or "images" in name
-            return Part(format, split, (IMAGES if is_images else LABELS,))
+            return Part(format, split, (IMAGES if match["role"] in _IMAGE_ROLES else LABELS,))
     return None
+
+
+def _official_split(name: str) -> str:
+    """The split of an IDX file whose name does not say it, such as X_dig_MNIST-idx3-ubyte."""
+    stem = name.partition("-idx")[0]
+    return next((file.slots[0].split for file in catalog.files() if file.name.partition("-idx")[0] == stem), "data")
 
 
 def parts_in(folder: Path) -> dict[str, Part]:
@@ -73,10 +80,18 @@ def checksum(path: Path) -> str:
 
 def _content(path: Path) -> Iterator[bytes]:
     if not path.is_dir():
-        with open(path, "rb") as stream:
-            yield from chunks(stream)
+        yield from _read(path)
         return
     for name in png_files(path):
         yield os.fsencode(name)  # the name holds the label and the position
-        with open(f"{path}/{name}", "rb", buffering=0) as file:
-            yield file.read()
+        yield from _read(f"{path}/{name}")
+
+
+def _read(path: str | Path) -> Iterator[bytes]:
+    """For thousands of small files, this takes little over half the time of `open`."""
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        while piece := os.read(descriptor, _READ_BYTES):
+            yield piece
+    finally:
+        os.close(descriptor)
