@@ -52,9 +52,10 @@ def test_an_array_of_structs_is_an_array_for_each_field():
 
 
 def test_empty_values_and_objects_do_not_spoil_a_file():
-    found = contents("matlab", mat(x=X, settings={}, nothing=cells([])) + mat_object("note"))
+    found = contents("matlab", mat(x=X, settings={}, nothing=cells([])) + mat_object("a") + mat_object("b"))
     same(found.pop("x").rows.read(), X)
-    assert [content.error.kind for content in found.values()] == ["not-data", "not-data", "unsupported"]
+    kinds = {key: content.error.kind for key, content in found.items()}
+    assert kinds == {"settings": "not-data", "nothing": "not-data", "a": "unsupported", "b": "unsupported"}
 
 
 def test_a_truncated_file():

@@ -47,18 +47,13 @@ class Entry:
         """The whole content, for a file that is decoded in one piece."""
         if self.size > limits.IMAGE_FILE_BYTES:
             raise limits.exceeded(self.name, f"it has {self.size:,} bytes", limits.IMAGE_FILE_BYTES)
-        if self.path:
-            # This takes half the time of `open`, which matters for thousands of small image files.
+        if self.path and self.size:
+            # This takes half the time of `open`, which is a fifth of the time for reading small PNG files.
+            descriptor = os.open(self.path, _READ_ONLY)
             try:
-                descriptor = os.open(self.path, _READ_ONLY)
-            except OSError:
-                pass  # `open` explains it
-            else:
-                try:
-                    if len(data := os.read(descriptor, self.size + 1)) == self.size:
-                        return data
-                finally:
-                    os.close(descriptor)
+                return os.read(descriptor, self.size)
+            finally:
+                os.close(descriptor)
         with self.open() as stream:
             return stream.read()
 

@@ -1,7 +1,7 @@
 """MATLAB files of versions 5 to 7. SciPy loads them whole."""
 
+import io
 import struct
-import warnings
 import zlib
 from collections.abc import Iterator
 from typing import IO, Any
@@ -19,44 +19,50 @@ _COMPRESSED = 15  # the type of a variable that is a zlib stream
 _ENOUGH_FOR_A_TAG = 1024  # compressed bytes
 
 
-def _check_size(stream: IO[bytes], entry: Entry) -> None:
-    """Add up the uncompressed sizes of the variables. Each starts with a tag: its type and its size."""
-    tag = struct.Struct("<2I" if stream.read(_HEADER_BYTES).endswith(b"IM") else ">2I")
-    offset, total = _HEADER_BYTES, 0
-    while offset < entry.size:
-        stream.seek(offset)
+def _variable_sizes(stream: IO[bytes], entry: Entry, tag: struct.Struct) -> list[int]:
+    """The stored size of each variable, if their uncompressed sizes are within the limit."""
+    sizes, total = [], 0
+    while (offset := stream.tell()) < entry.size:
         kind, size = tag.unpack(stream.read(tag.size))
-        offset += tag.size + size
-        if offset > entry.size:
+        sizes.append(tag.size + size)
+        if offset + sizes[-1] > entry.size:
             raise DataError(f"{entry.name}: a MATLAB file that is truncated", AGAIN, Kind.CUT_SHORT)
         if kind == _COMPRESSED:
             _, size = tag.unpack(zlib.decompressobj().decompress(stream.read(_ENOUGH_FOR_A_TAG), tag.size))
         total += size
+        stream.seek(offset + sizes[-1])
     if total > limits.IN_MEMORY_BYTES:
         raise limits.exceeded(entry.name, f"its variables take {total:,} bytes", limits.IN_MEMORY_BYTES)
+    return sizes
 
 
-def _variables(entry: Entry) -> dict[str, Any]:
+def _variables(entry: Entry) -> Iterator[tuple[str, Any]]:
+    """Each variable is loaded alone, because SciPy calls every MATLAB object None and keeps only the last."""
     try:
-        from scipy.io import matlab
+        from scipy.io import loadmat
     except ImportError:
         raise missing_extra("scipy", "matlab") from None
 
     try:
-        # Some releases of SciPy give every MATLAB object the same name, and then warn about the repeated name.
-        with entry.open() as stream, warnings.catch_warnings(action="ignore", category=matlab.MatReadWarning):
-            _check_size(stream, entry)
-            variables: dict[str, Any] = matlab.loadmat(stream)
+        with entry.open() as stream:
+            header = stream.read(_HEADER_BYTES)
+            # A variable starts with a tag, which is its type and its size. The header gives the byte order.
+            sizes = _variable_sizes(stream, entry, struct.Struct("<2I" if header.endswith(b"IM") else ">2I"))
+            stream.seek(_HEADER_BYTES)
+            for size in sizes:
+                for key, value in loadmat(io.BytesIO(header + stream.read(size))).items():
+                    if key == "None" and "s0" in (value.dtype.names or ()):
+                        yield value["s0"].item().decode(), value
+                    elif not key.startswith("__"):  # SciPy adds the file's header under such names
+                        yield key, value
     except (Error, MemoryError):
         raise
     except Exception as error:  # damage can make SciPy raise anything
         raise DataError(f"{entry.name}: a MATLAB file that is truncated or damaged ({error})", AGAIN) from None
-    return variables
 
 
 def contents(entry: Entry, options: ReadOptions) -> Iterator[Content]:
-    # SciPy adds the file's header under names such as __header__.
-    variables = {key: value for key, value in _variables(entry).items() if not key.startswith("__")}
+    variables = dict(_variables(entry))
     if not variables:
         yield no_array(entry.name, "", "a MATLAB file with no variables")
     for key, value in variables.items():
