@@ -1,5 +1,9 @@
 """The errors that users can meet. Each says what is wrong, what to do, and how the process exits."""
 
+TYPE_CHECKING = False  # importing `typing` would slow every start
+if TYPE_CHECKING:
+    from .data import Array
+
 MOST_ANSWERS = 4
 
 
@@ -16,7 +20,7 @@ class Kind:
     UNREADABLE = "unreadable"  # a dangling link, or no permission
     UNRECOGNISED = "unrecognised"
     UNSUPPORTED = "unsupported"  # it may hold data, in a form that is not read
-    NOT_DATA = "not-data"  # sound, but something else, such as a model's weights
+    NOT_DATA = "not-data"  # undamaged, but something else, such as a model's weights
     AMBIGUOUS = "ambiguous"  # the user has to say what it means
     MISMATCH = "mismatch"  # parts that do not belong together
     WRONG_CONTENT = "wrong-content"  # not the pinned bytes
@@ -30,7 +34,7 @@ class Kind:
 class Answer:
     """One possible reading of a source, as changes to the request that failed.
 
-    `meaning` describes the reading in a few words. `sources` replace the request's sources, unless there are none.
+    `meaning` completes the sentence "If ...". `sources` replace the request's sources, unless there are none.
     `options` are added to the request, under their Python names. `images` is a NumPy array of the first few images.
     If `dataset_file` is set, no option can express the reading. The user then writes that file with `inspect`.
     """
@@ -40,7 +44,7 @@ class Answer:
         meaning: str,
         sources: tuple[str, ...] = (),
         options: dict[str, str | int] | None = None,
-        images: object = None,
+        images: "Array | None" = None,
         dataset_file: str = "",
     ) -> None:
         self.meaning = meaning
@@ -53,12 +57,13 @@ class Answer:
 class Error(Exception):
     """`message` says what is wrong, `hint` what to do about it, and `kind` is one of `Kind`.
 
-    An error that asks the user to choose has `answers`, with the most likely first.
+    A question has `answers`, with the most likely first, and `sources`, which are those that it asks about.
     """
 
     exit_code = 1
     kind = Kind.DAMAGED
     answers: tuple[Answer, ...] = ()
+    sources: tuple[str, ...] = ()
 
     def __init__(self, message: str, hint: str = "", kind: str = "") -> None:
         from . import redact  # here, so that importing the package loads no other module

@@ -25,7 +25,8 @@ with atheris.instrument_imports(include=["mnistctl"]):
     from mnistctl.formats import ReadOptions, arff, by_content, npy  # noqa: F401
     from mnistctl.formats import libsvm as libsvm_format  # noqa: F401
     from mnistctl.formats import pickle as pickle_format  # noqa: F401
-    from mnistctl.source import assemble, pictures, resolve, tables  # noqa: F401
+    from mnistctl.source.assemble import splits  # noqa: F401
+    from mnistctl.source.resolve import image_files, tables  # noqa: F401
 
 limits.IN_MEMORY_BYTES = 1 << 26  # so that the fuzzer's own cap on memory is not what stops a large input
 NAMES = ("train.csv", "labels.csv", "d", "x_test.npy")

@@ -181,7 +181,7 @@ def test_a_bare_name_is_the_dataset_and_a_path_is_the_folder(cli):
     lay("mnist-sample", PAIR)
     assert cli("stats mnist-sample --json").json["splits"]["test"]["count"] == 200
     assert cli("stats ./mnist-sample --json").json["splits"]["test"]["count"] == 20
-    assert "fashion-mnist" in cli("stats fashion_mnist", code=1).err
+    assert "fashion-mnist" in cli("stats fashion-minst --offline", code=1).err
 
 
 def test_class_folders_with_words_are_numbered_alike_in_every_split(converted):

@@ -8,32 +8,35 @@ from collections.abc import Sequence
 import click
 
 from .. import redact
-from ..errors import Answer
+from ..errors import Answer, Error
 from ..formats import ReadOptions
 
 _FOR_INSPECT = {*ReadOptions._fields} - {"as_stored"}  # the options that still apply when a dataset file is written
 
 
-def arguments_for(answer: Answer, command: click.Command, typed: Sequence[str]) -> list[str]:
-    """The command for one answer. `typed` are the arguments that followed the command's name."""
+def commands(error: Error, command: click.Command, typed: Sequence[str]) -> list[list[str]]:
+    """The arguments of the command for each answer. `typed` are the arguments that followed the command's name."""
     values, _, order = command.make_parser(click.Context(command)).parse_args(list(typed))
-    sources: list[str] = []
-    options = []
-    for parameter in dict.fromkeys(order):
-        name, value = parameter.name or "", values.get(parameter.name or "")
-        given = list(value) if isinstance(value, list | tuple) else [value] if isinstance(value, str) else []
-        if isinstance(parameter, click.Argument):
-            sources += given
-        elif name not in answer.options and (not answer.dataset_file or name in _FOR_INSPECT):
-            flag = parameter.opts[0]
-            options += [word for own in given for word in (flag, own)] or [flag]
-    added = [word for name, value in answer.options.items() for word in (f"--{name.replace('_', '-')}", str(value))]
-    sources = [f"./{own}" if own.startswith("-") and own != "-" else own for own in answer.sources or sources]
-    if answer.dataset_file:
-        words = ["inspect", *sources, *options, "-o", answer.dataset_file]
-    else:
-        words = [command.name or "", *sources, *added, *options]
-    return ["mnistctl", *map(redact.address, words)]
+    options: dict[str, list[str]] = {}
+    for option in (own for own in order if isinstance(own, click.Option) and own.name):
+        value = values[option.name or ""]
+        given = value if isinstance(value, list) else [value] if isinstance(value, str) else []
+        options[option.name or ""] = [word for own in given for word in (option.opts[0], own)] or [option.opts[0]]
+    # A command such as diff reads two sources with the same options, so an answer for one goes in a dataset file.
+    name = command.name if "sources" in values else None
+    return [["mnistctl", *map(redact.address, _arguments(name, error, own, options))] for own in error.answers]
+
+
+def _arguments(command: str | None, error: Error, answer: Answer, options: dict[str, list[str]]) -> list[str]:
+    given = answer.sources or error.sources
+    sources = [f"./{own}" if own.startswith("-") and own != "-" else own for own in given]
+    added = {name: [f"--{name.replace('_', '-')}", str(value)] for name, value in answer.options.items()}
+    kept = {name: words for name, words in options.items() if name not in added}
+    if answer.dataset_file or not command:
+        command = "inspect"
+        kept = {name: words for name, words in kept.items() if name in _FOR_INSPECT}
+        kept["output"] = ["-o", answer.dataset_file or "dataset.toml"]
+    return [command, *sources, *(word for words in (added | kept).values() for word in words)]
 
 
 def quoted(arguments: Sequence[str]) -> str:

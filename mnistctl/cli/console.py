@@ -25,7 +25,7 @@ CONTINUATION = "\n  "  # our own messages break a line only to indent the next
 
 
 def size(count: float | None) -> str:
-    """A number of bytes, as people say it."""
+    """A number of bytes, in a unit that is easy to read."""
     if count is None:
         return "?"
     if count >= 1e6:
@@ -41,6 +41,7 @@ class Console(Events):
     def __init__(self, json: bool = False) -> None:
         self.json = json
         self.verbosity = 0
+        self.typed: tuple[click.Command, list[str]] | None = None  # the command that is running, and its arguments
         self._notes_given: set[str] = set()
         self._task = ""
         self._task_began = 0.0
@@ -65,15 +66,38 @@ class Console(Events):
         next_hints = [error.hint for error in errors[1:]] + [""]
         for error, next_hint in zip(errors, next_hints, strict=False):
             self._say(error.message, "error:", "red")
-            if error.hint and error.hint != next_hint:
+            if error.hint and (error.answers or error.hint != next_hint):
                 self._say(error.hint, "hint:", "cyan")
+            if error.answers:
+                self._show_answers(error)
+
+    def commands(self, errors: Sequence[Error]) -> list[list[str]]:
+        """The commands that answer the first of these errors that is a question."""
+        question = next((error for error in errors if error.answers), None)
+        if not question or not self.typed:
+            return []
+        from .answers import commands
+
+        return commands(question, *self.typed)
+
+    def _show_answers(self, error: Error) -> None:
+        from .answers import quoted
+
+        for answer, arguments in zip(error.answers, self.commands([error]), strict=False):
+            self._say(f"If {answer.meaning}:")
+            if answer.images is not None and answer.images.ndim > 2 and sys.stderr.isatty():
+                from .terminal import draw_images
+
+                draw_images(answer.images, [""] * len(answer.images), stderr=True)
+            self._say(f"  {quoted(arguments)}")
 
     def fail(self, error: Error) -> int:
         """Report the error that ends a command, and return its exit code."""
         self.complain([error])
         if self.json:
             with suppress(OSError):
-                self.emit({"ok": False, "problems": [error.message], "hint": error.hint or None, "files": []})
+                failure = {"ok": False, "problems": [error.message], "hint": error.hint or None, "files": []}
+                self.emit(failure | ({"commands": self.commands([error])} if error.answers else {}))
         return error.exit_code
 
     def _say(self, text: str, label: str = "", colour: str = "") -> None:

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -20,7 +21,7 @@ MOST_ERRORS = 4
     "inspect",
     "inspect ./data -o acme.toml",
     options.sources,
-    click.option("-o", "--output", type=click.Path(), help="Write the layout down, as a .toml dataset file."),
+    click.option("-o", "--output", type=click.Path(), help="Save the layout as a .toml dataset file."),
     options.force,
     options.layout,
     options.fetch_flags,
@@ -31,22 +32,28 @@ def command(console: Console, sources: tuple[str, ...], output: str | None, forc
 
     It also reports on a source that other commands refuse, and then exits with 1. SOURCE is as for convert.
     """
-    from ..ops import inspect
+    from ..ops import inspect, record
 
     if output and not output.lower().endswith(".toml"):
         raise click.UsageError(f"{output}: a dataset file's name ends in .toml")
     found = inspect.inspect(sources, options.fetching(given), options.reading(given, console))
+    for error in found.errors if output else ():
+        error.answers = tuple(answer for answer in error.answers if not answer.dataset_file)  # it is being written
     items = inspect.describe(found.layout)
+    recorded = record.summary(Path(sources[0])) if len(sources) == 1 else {}
     if console.json:
         problems = [error.message for error in found.errors]
-        console.emit({"ok": not problems, "items": [item._asdict() for item in items], "problems": problems})
+        report = {"ok": not problems, "items": [item._asdict() for item in items], "problems": problems}
+        console.emit(report | {"record": recorded, "commands": console.commands(found.errors)})
     else:
         _print_items(items, console)
+        for line in record.lines(recorded):
+            console.line(line)
     if output:
         from ..ops.dataset_file import write
 
         write(found, output, force, console)
-        console.note(f"wrote {output}" + ("; its comments say what is still open" if found.errors else ""))
+        console.note(f"wrote {output}" + ("; its comments say what is still undecided" if found.errors else ""))
     console.complain(found.errors[:MOST_ERRORS])
     return 1 if found.errors else 0
 

@@ -35,6 +35,11 @@ class _Command(click.Command):
         super().__init__(*arguments, **settings)
         self._headings = headings
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if isinstance(ctx.obj, Console):
+            ctx.obj.typed = self, list(args)
+        return super().parse_args(ctx, args)
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
         heading = "Options"
@@ -60,8 +65,8 @@ def command(
     `headings` maps the name of an option to the heading that starts at it in the help.
     """
     flag: dict[str, Any] = {"is_flag": True, "expose_value": False, "callback": _set_verbosity}
-    quiet = click.option("-q", "--quiet", help="Say only warnings and errors.", **flag)
-    verbose = click.option("-v", "--verbose", help="Say more.", **flag)
+    quiet = click.option("-q", "--quiet", help="Print only warnings and errors.", **flag)
+    verbose = click.option("-v", "--verbose", help="Print more detail.", **flag)
     add_options = group(*decorators, quiet, verbose, click.pass_obj)
     epilog = f"\b\nExample:\n  mnistctl {example}"
     make_command = click.command(name, cls=_Command, epilog=epilog, headings=headings or {})
@@ -107,18 +112,23 @@ def _splits(ctx: click.Context, option: click.Parameter, given: tuple[str, ...])
 datasets = click.argument("datasets", nargs=-1, metavar="[DATASET]...", shell_complete=complete_dataset)
 sources = click.argument("sources", nargs=-1, metavar="[SOURCE]...", shell_complete=_complete_source)
 split = click.option(
-    "--split", "splits", multiple=True, metavar="NAME", callback=_splits, help="Only train, val, test or data; repeats."
+    "--split",
+    "splits",
+    multiple=True,
+    metavar="NAME",
+    callback=_splits,
+    help="Only train, val, test or data. Can be repeated.",
 )
 json = click.option("--json", is_flag=True, expose_value=False, help="Report as JSON, failures too.")
 force = click.option("--force", is_flag=True, help="Replace a file that has other content.")
 root = click.option("--root", type=click.Path(), help="Where datasets are kept.  [env: MNISTCTL_ROOT]")
-offline = click.option("--offline", is_flag=True, help="Open no socket.  [env: MNISTCTL_OFFLINE]")
+offline = click.option("--offline", is_flag=True, help="Do not use the network.  [env: MNISTCTL_OFFLINE]")
 mirror = group(
     click.option(
         "--mirror",
         multiple=True,
         metavar="WHERE",
-        help="cn, global, a mirror's name, a URL, a folder, an archive or -; repeats.  [env: MNISTCTL_MIRROR]",
+        help="cn, global, a mirror's name, a URL, a folder, an archive or -. Can be repeated.  [env: MNISTCTL_MIRROR]",
     ),
     click.option("--mirrors-file", type=click.Path(), help="Replaces mirrors.toml.  [env: MNISTCTL_MIRRORS_FILE]"),
     offline,
@@ -126,24 +136,26 @@ mirror = group(
         "--timeout",
         type=click.FloatRange(0, 86400, min_open=True),
         metavar="SECONDS",
-        help="Silence before a request fails.  [default: 10]",
+        help="How long a server may be silent.  [default: 10]",
     ),
 )
 fetch_flags = group(
     root,
     mirror,
-    click.option("--retries", type=click.IntRange(0), metavar="N", help="Further tries of a mirror.  [default: 3]"),
+    click.option("--retries", type=click.IntRange(0), metavar="N", help="How often to retry a mirror.  [default: 3]"),
 )
 layout = group(
     click.option("--label-column", metavar="WHICH", help="In a table: first, last, none, a number or a name."),
     click.option("--image-shape", metavar="HxW", help="The shape of flat images, such as 28x28 or 32x32x3."),
     click.option("--axes", metavar="ORDER", help="The stored order of n, h, w and c, such as nchw or hwn."),
     click.option(
-        "--first-column", type=click.IntRange(0, 1), metavar="0|1", help="The first column's number in LIBSVM."
+        "--first-column", type=click.IntRange(0, 1), metavar="0|1", help="Whether LIBSVM columns count from 0 or 1."
     ),
-    click.option("--encoding", metavar="NAME", help="Of text files, such as utf-16 or gbk."),
+    click.option("--encoding", metavar="NAME", help="The encoding of text files, such as utf-16 or gbk."),
 )
-as_stored = click.option("--as-stored", is_flag=True, help="Leave EMNIST transposed and QMNIST's labels a table.")
+as_stored = click.option(
+    "--as-stored", is_flag=True, help="Keep EMNIST transposed, and keep all of QMNIST's label columns."
+)
 
 
 def _pick(given: Given, names: tuple[str, ...]) -> dict[str, Any]:

@@ -54,7 +54,8 @@ def command(console: Console, sources: tuple[str, ...], splits: list[str], **giv
     errors = report.errors
     if console.json:
         problems, files = [error.message for error in errors], list(map(vars, report.files))
-        console.emit({"ok": not errors, "sources": report.sources, "problems": problems, "files": files})
+        result = {"ok": not errors, "sources": report.sources, "problems": problems, "files": files}
+        console.emit(result | ({"commands": commands} if (commands := console.commands(errors)) else {}))
     elif console.verbosity >= 0:
         _print_report(report, "FAILED" if errors else _verdict(report, standard), console)
     console.complain(errors)

@@ -71,7 +71,7 @@ def _ask_for_size(entry: Entry, options: ReadOptions) -> DataError:
         side = min((side for side in _USUAL_SIDES if side * side >= width), default=math.isqrt(width) + 1)
         if first <= min(ends, default=1):
             given: dict[str, str | int] = {"image_shape": f"{side}x{side}", "first_column": first}
-            answers.append(Answer(f"{side}x{side} images, with columns from {first}", options=given))
+            answers.append(Answer(f"the images are {side}x{side}, and columns count from {first}", options=given))
     message = f"{entry.name}: LIBSVM text leaves zeros out, so it does not show the size of the images"
     return question(message, "give the size with --image-shape", answers)
 

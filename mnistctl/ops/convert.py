@@ -24,6 +24,8 @@ def open_for(
     """Open `splits` (all, if none are given), and any other splits that the recipe needs to make them."""
     if recipe.sets_size:
         reading = reading._replace(mixed_sizes=True)
+    if recipe.only == "labels":
+        reading = reading._replace(labels_suffice=True)
     # With --val, train and val are both made from the training split, whatever the source calls that.
     made = {"train", "val"} & set(splits) if recipe.val else set()
     also: Collection[str] = ()

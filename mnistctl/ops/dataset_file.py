@@ -1,23 +1,30 @@
-"""Writing a source's layout down as a dataset file, with what is still open as comments."""
+"""Saving a source's layout as a dataset file. What is still undecided is written as comments."""
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from .. import catalog
+from ..catalog import checksums
 from ..catalog.schema import is_safe_path
 from ..data import SPLITS, Data, storable_text
-from ..errors import UsageError
+from ..errors import LocalError, UsageError
 from ..events import Events
 from ..files.entry import Entry
 from ..files.output import Output
-from ..layout import IMAGES, ROLES, Slot
-from ..source.addresses import existing_part
-from ..source.item import Item, Naming
-from ..source.layout import Claim
+from ..layout import IMAGES, ROLES, Slot, is_pattern
+from ..source.claims import Claim
+from ..source.inventory.items import ArrayItem, Naming
+from ..source.inventory.patterns import forward
+from ..source.inventory.places import existing_part
 from .inspect import Inspection
+
+_UNDECIDED = "undecided: "
+# The lines that are written anew from the data: a count, a comment on what is undecided, and the hash in a pin.
+_RENEWED = re.compile(rf'^count = \d+$|^# ({_UNDECIDED}|images = |labels = ).*| = {{ size = \d+, sha256 = "\w+" }}$')
 
 
 def write(found: Inspection, path: str, force: bool, events: Events) -> None:
@@ -28,9 +35,21 @@ def write(found: Inspection, path: str, force: bool, events: Events) -> None:
             "write it in a folder that holds all the data under plain names"
         )
     text = "".join(f"{line}\n" for line in writer.lines())
+    _check_nothing_is_lost(Path(path), text)
     sources = [file.name for file in writer.files.values()]
     with Output(path, force, sources).stream(binary=False) as stream:
         stream.write(text.encode())
+
+
+def _check_nothing_is_lost(path: Path, text: str) -> None:
+    """An existing dataset file may be replaced only if the new text has all its lines, apart from the renewed ones."""
+    if not path.is_file():
+        return
+    kept = {"", *(_RENEWED.sub("", line) for line in text.splitlines())}
+    for line in checksums.read_text(path).splitlines():
+        if _RENEWED.sub("", line.strip()) not in kept:
+            hint = f"to update its hashes and counts, run: mnistctl pin {path}; or choose another name with -o"
+            raise LocalError(f"{path}: replacing it would lose the line: {line.strip()}", hint)
 
 
 def _value(value: Any) -> str:
@@ -49,7 +68,7 @@ class _Writer:
         self._disputed = {item for problem in found.layout.problems for item in problem.items}
         self.files: dict[str, Entry] = {}
         for claim in found.layout.filled.values():
-            for file in (file for item in claim.item.pieces for file in item.files):
+            for file in (file for item in claim.parts for file in item.files):
                 if file.path is None:
                     raise UsageError("a dataset file cannot name a pipe", "save the data to a file first")
                 self.files[self._relative(file.path)] = file
@@ -62,6 +81,11 @@ class _Writer:
             return Path(os.path.abspath(path)).as_posix()
 
     def _address(self, address: str) -> str:
+        if is_pattern(address):
+            folder = forward(re.split(r"[{*:]", os.path.splitdrive(address)[1])[0]).rpartition("/")[0]
+            folder = os.path.splitdrive(address)[0] + folder
+            rest = forward(address)[len(folder) :].lstrip("/")
+            return f"{self._relative(folder or os.curdir)}/{rest}".removeprefix("./")
         path = existing_part(address)
         return self._relative(path) + address.removeprefix(path)
 
@@ -83,6 +107,8 @@ class _Writer:
     def _split_lines(self, split: str) -> Iterator[str]:
         layout, data = self._found.layout, self._found.data
         claims = [layout.filled[slot] for role in ROLES if (slot := Slot(split, role)) in layout.filled]
+        if any(map(is_pattern, claims[0].binding.addresses if claims else ())):
+            del claims[1:]  # the pattern gives the labels too
         if claims:
             yield from ("", f"[{split}]")
         for own in data.splits if data else ():
@@ -90,17 +116,18 @@ class _Writer:
                 yield f"count = {own.count}"
         is_disputed = False  # labels are in doubt if their images are
         for claim in claims:
-            is_disputed |= bool(self._disputed & {claim.item, *claim.item.pieces})
+            is_disputed |= bool(self._disputed & {*claim.parts})
             line = f"{claim.slot.role} = {self._binding(claim)}"
             yield _comment(line) if is_disputed else line
 
     def _binding(self, claim: Claim) -> str:
-        addresses = [self._address(address) for item in claim.item.pieces for address in _addresses(item)]
+        patterns = list(filter(is_pattern, claim.binding.addresses))
+        addresses = [self._address(address) for address in patterns or map(_own_address, claim.parts)]
         source = _value(addresses[0] if len(addresses) == 1 else addresses)
         defaults = claim.binding._field_defaults
         options = {key: value for key in defaults if (value := getattr(claim.binding, key)) != defaults[key]}
-        if claim.slot.role == IMAGES and claim.item.row_set and claim.item.row_set.guessed_id_column:
-            options["key"] = claim.item.row_set.guessed_id_column
+        if claim.slot.role == IMAGES and claim.item.table and claim.item.table.index_column:
+            options["key"] = claim.item.table.index_column
         if not options:
             return source
         return f"{{ from = {source}, {', '.join(f'{key} = {_value(value)}' for key, value in options.items())} }}"
@@ -108,28 +135,22 @@ class _Writer:
     def _open_lines(self) -> Iterator[str]:
         layout = self._found.layout
         if self._found.errors or layout.unexplained:
-            yield from ("", "# Still open:")
+            yield ""
         for error in self._found.errors:
-            yield _comment(error.message)
+            yield _comment(_UNDECIDED + error.message)
         for item in layout.unexplained:
-            shape = f" {item.shape}" if item.rows else ""
+            shape = f" {item.shape}" if isinstance(item, ArrayItem) else ""
             address = self._address(item.address) if item.files else item.address
-            yield _comment(f"{_value(address)}{shape}: {layout.verdicts[item].why}")
+            yield _comment(f"{_UNDECIDED}{_value(address)}{shape}: {layout.verdicts[item].why}")
 
 
-def _addresses(item: Item) -> list[str]:
-    """Pictures that were named one by one have no address as a set."""
-    if (
-        item.naming is Naming.NAMED
-        and item.row_set
-        and item.row_set.pictures
-        and len(item.files) > 1
-        and not item.entry
-    ):
+def _own_address(item: ArrayItem) -> str:
+    """Image files that were named one by one have no address as a set."""
+    if item.naming is Naming.NAMED and item.is_image_files and len(item.files) > 1:
         raise UsageError(
-            "a dataset file names folders of pictures, not each picture", "give their folder as the source"
+            "a dataset file names folders of image files, not each file", "give their folder as the source"
         )
-    return [item.address]
+    return item.address
 
 
 def _class_lines(data: Data) -> Iterator[str]:

@@ -9,7 +9,8 @@ from ..data import Data
 from ..errors import Error
 from ..events import Events
 from ..formats import ReadOptions
-from ..source.layout import Layout
+from ..source.claims import Layout
+from ..source.inventory.items import ArrayItem
 from .fetch import FetchOptions
 from .read import dataset_of, layout_of_dataset, open_dataset
 
@@ -45,7 +46,7 @@ def inspect(sources: Sequence[str], fetching: FetchOptions, options: ReadOptions
         return Inspection(layout, None, [error])
     try:
         for images in (split.images for split in data.splits if split.images and not split.images.verified):
-            deque(images.blocks(), maxlen=0)  # damage, and a picture of another size, show only when they are read
+            deque(images.blocks(), maxlen=0)  # damage, and an image of another size, show only when the images are read
     except Error as error:
         return Inspection(layout, data, [error])
     return Inspection(layout, data, [])
@@ -56,8 +57,8 @@ def describe(layout: Layout) -> list[Described]:
     for item in layout.items:
         fate, why, slot = layout.verdicts[item]
         split, role = slot or (None, None)
-        shape, dtype = (
-            (item.rows.shape, "text" if item.rows.holds_words else item.rows.dtype) if item.rows else (None, None)
-        )
+        shape, dtype = None, None
+        if isinstance(item, ArrayItem):
+            shape, dtype = item.shape, "text" if item.rows.holds_words else item.rows.dtype
         described.append(Described(item.address, shape, dtype, fate.value, split, role, why))
     return described

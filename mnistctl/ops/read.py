@@ -16,7 +16,7 @@ from ..store import decoded
 from .fetch import FetchOptions, fetch_dataset
 
 if TYPE_CHECKING:
-    from ..source.layout import Layout
+    from ..source.claims import Layout
 
 
 def dataset_of(sources: Sequence[str]) -> Dataset | None:

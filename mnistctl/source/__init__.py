@@ -32,7 +32,10 @@ def layout_of(sources: Sequence[str], options: ReadOptions, expected: Dataset | 
     """
     from .resolve import resolve
 
-    return resolve(name_of(sources), sources, options, [*filter(None, [expected]), *catalog.listed()])
+    layout = resolve(name_of(sources), sources, options, [*filter(None, [expected]), *catalog.listed()])
+    for problem in layout.problems:
+        problem.error.sources = tuple(sources)
+    return layout
 
 
 def warn_of_unexplained(source: str, layout: Layout, options: ReadOptions) -> None:

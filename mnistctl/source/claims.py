@@ -13,6 +13,7 @@ from .inventory import Inventory
 from .inventory.items import ArrayItem, Item
 
 NO_SPLIT = "data"
+_AS_STORED = Binding(())
 
 
 class Basis(IntEnum):
@@ -33,7 +34,7 @@ class Claim:
     slot: Slot
     basis: Basis
     why: str
-    binding: Binding = Binding(())  # how to read it; it has addresses if a dataset or a pattern gave it
+    binding: Binding = _AS_STORED  # how to read it; it has addresses if a dataset or a pattern gave it
     dataset: Dataset | None = None  # the dataset that `binding` comes from
 
     @property

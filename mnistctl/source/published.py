@@ -1,11 +1,12 @@
 """The habits of particular public datasets, for copies that no hash identifies. The catalog has the pinned files."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 
 class Habits(NamedTuple):
     dataset: str
-    spellings: dict[str, str] = {}  # a regular expression for part of a name, and the usual word for that part
+    spellings: Mapping[str, str] = {}  # a regular expression for part of a name, and the usual word for that part
     label_table: tuple[int, int] | None = None  # its labels are a table: the number of columns and of classes
 
 

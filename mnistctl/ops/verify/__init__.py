@@ -16,9 +16,6 @@ from ...errors import Kind
 from ...files.entry import Entry
 from ...formats import ReadOptions
 from ...source import declared
-from ...source.addresses import places_of
-from ...source.inventory import Inventory
-from ...source.resolve import resolve
 from . import by_hash, checksums
 from .judge import Judge
 from .report import UNKNOWN, Report, Standard
@@ -42,16 +39,14 @@ def verify(sources: Sequence[str], root: Path, standard: Standard, options: Read
 def _verify_places(
     places: Sequence[str], top: str, standard: Standard, options: ReadOptions, report: Report, is_root: bool = False
 ) -> None:
-    known = [*filter(None, [standard.dataset]), *catalog.listed()]
-    inventory = Inventory(places_of(places, options), known)
+    layout = source.layout_of(places, options._replace(labels_suffice=True), standard.dataset)
+    inventory = layout.inventory
     bundled = by_hash.own_bundled_datasets(inventory.entries) if standard.needs_official else {}
     if bundled and (not standard.dataset or standard.dataset.origin):
         by_hash.check_bundle(top, bundled, standard, report)
         return
-    name = source.name_of(places)
-    layout = resolve(name, inventory.items, options)
     if not layout.problems and not is_root:
-        source.warn_of_unexplained(name, layout, options)
+        source.warn_of_unexplained(source.name_of(places), layout, options)
     first = len(report.files)
     judge = Judge(top, layout, standard, options, report, inventory.sha256)
     judge.check(is_whole=inventory.is_whole or is_root, is_root=is_root)

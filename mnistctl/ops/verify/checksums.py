@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from ... import idx
 from ...errors import Kind
 from ...files.entry import Entry
-from ...source import names
 from ...source.inventory import Inventory
+from ...source.resolve import names
 from .report import CORRUPT, OK, UNKNOWN, Checked, Report, Standard, missing
 
 

@@ -9,9 +9,8 @@ from ...errors import DataError
 from ...events import Events
 from ...files.entry import Entry
 from ...layout import IMAGES, Slot
-from ...source import content
-from ...source.item import Item
-from ...source.layout import Basis, Claim, Fate, Layout
+from ...source.claims import Basis, Claim, Fate, Layout
+from ...source.inventory.items import ArrayItem, Item
 from .report import CORRUPT, OK, REPACKED, UNKNOWN, Checked, Official
 
 Hasher = Callable[[Entry], str]
@@ -51,22 +50,24 @@ def row_for(item: Item, sha256: Hasher) -> Checked:
         try:
             row.size, row.sha256 = entry.size, sha256(entry)
         except (DataError, PermissionError) as error:
-            if item.rows and isinstance(error, DataError):
+            if isinstance(item, ArrayItem) and isinstance(error, DataError):
                 row.fail(CORRUPT, error.message, error.hint, error.kind)
-    if item.rows:
+    if isinstance(item, ArrayItem):
         row.shape, row.dtype = item.rows.shape, item.rows.dtype
-        if item.format == "idx" and not item.row_set:
+        if item.format == "idx" and not item.table:
             row.magic = idx.Header(item.rows.dtype, item.rows.shape).magic
     return row
 
 
 def stored_labels(claim: Claim, layout: Layout) -> Array:
+    from ...source.assemble import content
+
     images = layout.filled.get(Slot(claim.slot.split, IMAGES))
     return content.labels_of(claim, images.image_count if images else None)
 
 
 def identify(claim: Claim, layout: Layout, sha256: Hasher, events: Events) -> Finding:
-    finding = Finding(claim, [row_for(item, sha256) for item in claim.item.pieces], [])
+    finding = Finding(claim, [row_for(item, sha256) for item in claim.parts], [])
     for row in finding.rows:
         row.split, row.role = claim.slot
     if claim.basis is Basis.PIN and claim.dataset:
@@ -81,7 +82,7 @@ def identify(claim: Claim, layout: Layout, sha256: Hasher, events: Events) -> Fi
 
 def _by_content(finding: Finding, layout: Layout, events: Events) -> None:
     """Hash the array as if it were saved as IDX. Reading all of it also finds any damage."""
-    from ...source import images, labels
+    from ...source.assemble import content, images, labels
 
     claim = finding.claim
     if claim.slot.role == IMAGES:
@@ -90,7 +91,7 @@ def _by_content(finding: Finding, layout: Layout, events: Events) -> None:
     else:
         digest = labels.content_hash(stored_labels(claim, layout))
     original = layout.filled.get(claim.slot)
-    is_copy = layout.verdicts[claim.item.pieces[0]].fate is Fate.COPY
+    is_copy = layout.verdicts[claim.item].fate is Fate.COPY
     if file := catalog.by_hash(digest):
         finding.prove([Official(catalog.get(file.dataset), file.slots[0])], REPACKED)
     elif is_copy and original and original.basis is Basis.PIN and original.dataset:

@@ -14,8 +14,9 @@ from ...errors import DataError, Kind
 from ...events import Events
 from ...formats import ReadOptions
 from ...layout import IMAGES, LABELS, Slot, within
-from ...source.item import Item, Naming
-from ...source.layout import Basis, Layout, Problem
+from ...source.claims import Basis, Layout, Problem
+from ...source.inventory.items import Item, Naming, UnreadItem
+from ...source.resolve import names
 from .identify import Finding, Hasher, identify, row_for, stored_labels
 from .report import CORRUPT, REPACKED, UNKNOWN, Official, Report, Standard, command_line, missing
 
@@ -77,7 +78,7 @@ class Judge:
     # Images and labels, read together
 
     def _check_items(self) -> None:
-        from ...source.assemble import assemble
+        from ...source.assemble.splits import assemble
 
         try:
             data = assemble(self._top, self._layout, self._options._replace(events=Events(), as_stored=True))
@@ -173,7 +174,7 @@ class Judge:
 
     def _check_place(self, finding: Finding) -> None:
         """Official content must be of the expected dataset, and under its own split's name."""
-        official, named_split = finding.official[0], finding.claim.item.meaning.split
+        official, named_split = finding.official[0], names.split_of(finding.claim.item.path)
         is_misnamed = named_split not in ("", official.slot.split) and not finding.rows[0].how
         if is_misnamed or (self._expected and official.dataset.name != self._expected.name):
             slot = Slot(named_split or official.slot.split, official.slot.role)
@@ -201,7 +202,7 @@ class Judge:
 
     def _wrong_count(self, finding: Finding) -> DataError | None:
         wanted = self._wanted(finding.claim.slot)
-        count = sum(piece.shape[0] for piece in finding.claim.item.pieces)
+        count = sum(piece.shape[0] for piece in finding.claim.parts)
         if not wanted or not self._standard.dataset or count == wanted.dataset.counts.get(wanted.slot.split, count):
             return None
         problem = f"has {count:,} items, but {wanted} are {wanted.dataset.counts[wanted.slot.split]:,}"
@@ -226,10 +227,10 @@ class Judge:
         if not isinstance(error, DataError):
             raise error
         involved = [finding for finding in self._findings if finding.claim.item in problem.items]
-        splits = {item.meaning.split for item in problem.items if item.meaning.split}
+        splits = {names.split_of(item.path) for item in problem.items} - {""}
         if splits and not any(map(self._standard.includes, splits)):
             return
-        if len(problem.items) == 1 and not involved:
+        if len(problem.items) == 1 and not involved and not error.answers:
             self._add_broken_item(problem.items[0], error)
             return
         is_said_already = self._expected and any(row.problem for finding in involved for row in finding.rows)
@@ -238,12 +239,13 @@ class Judge:
             self._report.conflicts.append(error)
 
     def _add_broken_item(self, item: Item, error: DataError) -> None:
-        is_merely_unclear = error.kind == Kind.AMBIGUOUS and not item.error
+        is_merely_unclear = error.kind == Kind.AMBIGUOUS and not isinstance(item, UnreadItem)
         row = row_for(item, self._sha256)
         row.dataset = _name(self._expected)
         row.fail(UNKNOWN if is_merely_unclear else CORRUPT, error.message, error.hint, error.kind)
         self._report.files.append(row)
-        self._broken_slots.add(Slot(item.meaning.split, item.meaning.role or IMAGES))
+        meaning = names.meaning_of(item.path)
+        self._broken_slots.add(Slot(meaning.split, meaning.role or IMAGES))
 
     def _mixed_datasets(self) -> Iterator[DataError]:
         first_in_folder: dict[tuple[str, ...], Finding] = {}

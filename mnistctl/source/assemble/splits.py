@@ -62,7 +62,9 @@ def _labels(filled: Mapping[Slot, Claim], options: ReadOptions) -> dict[str, Arr
     for slot, claim in filled.items():
         if slot.role == LABELS:
             images = filled.get(Slot(slot.split, IMAGES))
-            labels[slot.split] = pairing.labels_for(images, claim, options.events) if images else content.labels_of(claim)
+            labels[slot.split] = (
+                pairing.labels_for(images, claim, options.events) if images else content.labels_of(claim)
+            )
     unknown = {split: own == -1 for split, own in labels.items() if own.dtype.kind == "i" and len(own)}
     if not any(is_unknown.any() and not is_unknown.all() for is_unknown in unknown.values()):
         for split in (split for split in unknown if unknown[split].all() and Slot(split, IMAGES) in filled):

@@ -43,6 +43,7 @@ class Inventory:
         self.items: dict[Place, list[Item]] = {place: [] for place in places}
         self.image_files: dict[Place, list[ImageFile]] = {place: [] for place in places}
         self.named_image_files: list[ImageFile] = []
+        self.linked_folders: dict[Place, dict[str, str]] = {}
         self.entries: list[Entry] = []  # every file that was met, data or not
         self.is_whole = False  # a folder or an archive was given, and not chosen files
         self._pins = pins.Recogniser(known)
@@ -61,8 +62,10 @@ class Inventory:
         self.is_whole = True
         folder = place.path.rstrip("/" + os.sep) or place.path
         litter: list[str] = []
-        self._add_files(list(walk.folder(folder, place.outer, litter)), _Context(place))
-        self.items[place] += [_unread(path, "hidden, or left by a system or another program") for path in litter]
+        entries = list(walk.folder(folder, place.outer, litter))
+        self.linked_folders[place] = _linked_folders(folder, place.outer, entries)
+        self._add_files(entries, _Context(place))
+        self.items[place] += [unread_item(path, "hidden, or left by a system or another program") for path in litter]
 
     def _add_named_file(self, place: Place) -> None:
         entry = walk.given(place.path)
@@ -81,7 +84,7 @@ class Inventory:
             elif context.file or not place.pattern or place.pattern.matches_file(entry.name):
                 others.append(entry)
         links = _links_to_blobs(others)
-        self.items[place] += [_unread(blob, f"the same as {link}", is_copy=True) for blob, link in links.items()]
+        self.items[place] += [unread_item(blob, f"the same as {link}", is_copy=True) for blob, link in links.items()]
         for group in _alike_files([entry for entry in place.needed(others) if entry.name not in links]):
             self._add_group(group, context._replace(siblings=entries))
 
@@ -105,7 +108,7 @@ class Inventory:
     def _add_file(self, entry: Entry, context: _Context) -> None:
         address, items = address_of(entry), self.items[context.place]
         if context.siblings and unread.is_document(entry.basename) and not context.place.pattern:
-            items.append(_unread(address, "a document, code or settings"))
+            items.append(unread_item(address, "a document, code or settings"))
             return
         file = Item(address=address, path=tuple(entry.inner.split("/")), entry=entry, files=(context.file or entry,))
         try:
@@ -151,7 +154,7 @@ class Inventory:
             raise other.error(entry.name)
         is_npz = all(path.endswith(".npy") for path in by_path)
         if not is_npz and self._is_extracted(by_path, context.siblings):
-            items.append(_unread(entry.name, "the same as the files beside it", is_copy=True))
+            items.append(unread_item(entry.name, "the same as the files beside it", is_copy=True))
             return
         self.is_whole |= not is_npz
         self._add_files(members, _Context(context.place, context.file or entry, file.pin, context.depth + 1))
@@ -169,7 +172,7 @@ class Inventory:
         return False
 
 
-def _unread(address: str, what: str, is_copy: bool = False) -> UnreadItem:
+def unread_item(address: str, what: str, is_copy: bool = False) -> UnreadItem:
     return UnreadItem(address=address, error=DataError(f"{address}: {what}", kind=Kind.NOT_DATA), is_copy=is_copy)
 
 
@@ -185,6 +188,17 @@ def _alike_files(entries: Sequence[Entry]) -> list[list[Entry]]:
 def _is_text_without_images(item: Item) -> bool:
     has_wide_rows = isinstance(item, TableItem) and item.table.width >= SMALLEST_IMAGE
     return item.format == "csv" and not has_wide_rows and not isinstance(item, ArrayItem)
+
+
+def _linked_folders(top: str, outer: str, entries: Sequence[Entry]) -> dict[str, str]:
+    """For each folder that is reached through a link and also by its own name, those two paths in the source."""
+    folders = {entry.inner.rpartition("/")[0]: entry.name for entry in entries}
+    real_top = os.path.realpath(top)
+    real = {inner: os.path.realpath(os.path.dirname(name)) for inner, name in folders.items()}
+    direct = {
+        os.path.normpath(os.path.join(real_top, f"{inner}/".removeprefix(outer).strip("/"))): inner for inner in real
+    }
+    return {inner: direct[path] for inner, path in real.items() if direct.get(path, inner) != inner}
 
 
 def _links_to_blobs(entries: Sequence[Entry]) -> dict[str, str]:

@@ -31,6 +31,8 @@ def has_data_extension(name: str) -> bool:
 
 def format_of(entry: Entry, head: bytes, layers: list[str], options: ReadOptions) -> str:
     """The format that reads a file that starts with `head`. If there is none, the reason is raised."""
+    if formats.is_hdf5_with_user_block(entry, head):
+        return "hdf5"
     other = unread.by_start(head, entry.basename)
     if not other and (found := formats.by_content(head)):
         return found
@@ -47,8 +49,9 @@ def format_of(entry: Entry, head: bytes, layers: list[str], options: ReadOptions
     is_servers_answer = has_idx_extension(entry.basename) and head.count(b",") < SMALLEST_IMAGE
     if not is_text or is_servers_answer:
         raise error
-    # ARFF's comments can be longer than the head.
-    return formats.by_content(head) or ("arff" if ".arff" in entry.basename.lower() else "csv")
+    # ARFF's comments can be longer than the head, and JSON Lines can start with a bad line.
+    named = (name for name in ("arff", "jsonl") if f".{name}" in entry.basename.lower())
+    return formats.by_content(head) or next(named, "csv")
 
 
 def items_in(file: Item, entry: Entry, options: ReadOptions) -> list[Item]:

@@ -57,6 +57,7 @@ class RowSet:
     has_header: bool = False
     has_images: bool = False
     has_labels: bool = False
+    index_column: str = ""  # the number of a column that only its position shows to be an index
     note: str = ""  # how it was read
     image_files: tuple[ImageFile, ...] = ()  # if its rows are image files
 

@@ -38,7 +38,7 @@ class Answers:
         for claim in candidates[: MOST_ANSWERS - 1]:
             meaning = f"{claim.address} is the {slot}"
             if slot.role == LABELS and (pattern := proposals.for_name_field(claim, choice.chosen_images)):
-                found.append(Answer(f"the labels are in the file names: {pattern}", (pattern,)))
+                found.append(Answer("the labels are in the file names", (pattern,)))
             else:
                 found += _by_address(meaning, self._preferring(claim, slot))
         if slot not in choice.filled and choice.filled:
@@ -48,17 +48,16 @@ class Answers:
         return found[: MOST_ANSWERS - len(last)] + last or [self._dataset_file()]
 
     def for_class_folders(self) -> list[Answer]:
-        filled = dict(self._choice.filled)
-        with_subsets = dict(filled)
-        for images in self._choice.chosen_images:
-            if subset := self.subset_of(images):
-                with_subsets.pop(Slot(images.slot.split, LABELS), None)
-                for role, item in zip((IMAGES, LABELS), subset, strict=False):
-                    with_subsets[slot := Slot(images.slot.split, role)] = replace(images, parts=(item,), slot=slot)
-                kept = subset[0].path[-2]
-        return _by_address(f"only the {kept} folders hold the data", with_subsets) + _by_address(
-            "every folder is a class", filled
-        )
+        """The reading without the folders that may not be classes, and the reading with them."""
+        with_subsets = dict(self._choice.filled)
+        kept = ""
+        for images in filter(self.subset_of, self._choice.chosen_images):
+            with_subsets.pop(Slot(images.slot.split, LABELS), None)
+            for role, item in zip((IMAGES, LABELS), self.subset_of(images), strict=False):
+                slot, kept = Slot(images.slot.split, role), item.path[-2]
+                with_subsets[slot] = replace(images, parts=(item,), slot=slot)
+        without = _by_address(f"only the {kept} folders hold the data", with_subsets)
+        return without + _by_address("every folder is a class", self._choice.filled)
 
     def _preferring(self, claim: Claim, slot: Slot) -> Filled:
         """What fills the slots if this claim is used, along with those of the same name in the other splits."""
@@ -79,18 +78,20 @@ class Answers:
     def _joined_by_pattern(self, candidates: Sequence[Claim]) -> list[Answer]:
         """The reading in which each candidate is one class, or one group of classes."""
         choice = self._choice
-        claims = list(dict.fromkeys([*candidates, *choice.chosen_images, *(c for own in choice.rivals.values() for c in own)]))
+        claims = list(
+            dict.fromkeys([*candidates, *choice.chosen_images, *(c for own in choice.rivals.values() for c in own)])
+        )
         claims = [claim for claim in claims if claim.slot.role == IMAGES]
         if len(candidates) < 2 or any(choice.has_labels(own) and not own.item.is_image_files for own in claims):
             return []
         pattern = proposals.for_classes(claims)
         if not pattern:
             return []
-        return _with_orientation(Answer(f"the labels are in the names: {pattern}", (pattern,)), choice.filled)
+        return _with_orientation(Answer("the names give the classes", (pattern,)), choice.filled)
 
     def _dataset_file(self) -> Answer:
         stem = re.sub(r"\W+", "-", os.path.basename(os.path.abspath(self._sources[0])).partition(".")[0]).strip("-")
-        meaning = "anything else: write a dataset file, and edit it"
+        meaning = "it is something else, write a dataset file and edit it"
         return Answer(meaning, tuple(self._sources), dataset_file=f"{stem or 'dataset'}.toml")
 
 
@@ -108,5 +109,5 @@ def _with_orientation(answer: Answer, filled: Filled) -> list[Answer]:
     """The answer; or, if the way that its images lie would be asked next, an answer for each way."""
     _, problems = orientation.settle(filled)
     ways = problems[0].error.answers if problems else ()
-    combined = [Answer(f"{answer.meaning}; {way.meaning}", answer.sources, way.options, way.images) for way in ways]
+    combined = [Answer(f"{answer.meaning}, and {way.meaning}", answer.sources, way.options, way.images) for way in ways]
     return combined or [answer]

@@ -249,7 +249,9 @@ class _Divider:
             self._take(others, LABELS, "it is the table's only column of values")
         elif len(numbers) == len(others) > 1 and spare_columns.are_one_hot(self._table, numbers):
             self._take(numbers, LABELS, "its columns are one-hot")
-        elif len(others) == 2 and not self._has(ID) and not self._header and spare_columns.has_no_repeats(self._table, 0):
+        elif (
+            len(others) == 2 and not self._has(ID) and not self._header and spare_columns.has_no_repeats(self._table, 0)
+        ):
             self._take(others[:1], ID)
             self._take(others[1:], LABELS, "it is the only column beside an index")
 
@@ -260,7 +262,7 @@ def _pattern(name: str) -> str:
 
 
 def _no_image(name: str, columns: int, shape: tuple[int, ...]) -> DataError:
-    """The question for columns that make no square. The answers are the colour or oblong images that they could make."""
+    """The question for columns that make no square. Its answers are the other images that they could make."""
     answers = []
     for size in (columns, columns - 1):
         side = math.isqrt(size // 3)
@@ -269,6 +271,11 @@ def _no_image(name: str, columns: int, shape: tuple[int, ...]) -> DataError:
     for size in (columns, columns - 1):
         width = max((side for side in range(1, math.isqrt(size) + 1) if size % side == 0), default=0)
         for sides in dict.fromkeys([(size // width, width), (width, size // width)]) if size < 3 * width**2 else ():
-            answers.append(Answer("height x width", options={"image_shape": "x".join(map(str, sides))}))
+            answers.append(
+                Answer(
+                    f"the images are {sides[0]} high and {sides[1]} wide",
+                    options={"image_shape": "{}x{}".format(*sides)},
+                )
+            )
     hint = f"give their size with --image-shape, and the label with --label-column; --image-shape 1x{columns} keeps all"
     return question(f"{name}: {columns:,} columns do not make {'x'.join(map(str, shape))} images", hint, answers)

@@ -27,14 +27,16 @@ def find(
 
     by_pattern = {slot: binding for slot, binding in bindings.items() if is_pattern(binding.addresses[0])}
     pattern_places = {
-        text: Place(text, options.with_binding(slot.role, binding), pattern=Pattern(text, names.SPLIT_NAMES, str(folder)))
+        text: Place(
+            text, options.with_binding(slot.role, binding), pattern=Pattern(text, names.SPLIT_NAMES, str(folder))
+        )
         for slot, binding in by_pattern.items()
         for text in binding.addresses
     }
     inventory = Inventory([*expand.with_outer_folders(places), *pattern_places.values()])
     items = expand.items_of(inventory, nearby)
     index = expand.by_container(items)
-    found = {}
+    found: dict[Slot, list[ArrayItem]] = {}
     for slot, binding in bindings.items():
         if slot in by_pattern:
             found |= _matched(slot, binding, [pattern_places[text] for text in binding.addresses], inventory)
@@ -62,7 +64,12 @@ def _item_at(address: str, slot: Slot, index: Mapping[str, Sequence[Item]]) -> A
     found = found or [item for item in under if _can_fill(item, slot.role)]
     found = found or [item for item in under if isinstance(item, UnreadItem) and item.path]
     if found and isinstance(found[0], UnreadItem):
-        raise found[0].error
+        error = found[0].error
+        raise (
+            DataError(error.message, "give the address, `shape` or `key` in the dataset file", error.kind)
+            if error.answers
+            else error
+        )
     if len(found) != 1 or not isinstance(found[0], ArrayItem):
         there = " or ".join(item.address for item in found[:3]) or "nothing there"
         hint = "give the full address in the dataset file"

@@ -12,7 +12,7 @@ from ...files.entry import Entry
 from ...formats import ReadOptions
 from ...layout import IMAGES, LABELS, containers
 from ..claims import Basis, Claim
-from ..inventory import Inventory
+from ..inventory import Inventory, unread_item
 from ..inventory.items import ArrayItem, Item, Naming, TableItem, UnreadItem
 from ..inventory.patterns import forward
 from ..inventory.places import Place
@@ -37,6 +37,8 @@ def with_outer_folders(places: list[Place]) -> list[Place]:
 def items_of(inventory: Inventory, nearby: Nearby | None = None) -> list[Item]:
     """`nearby` gives the files among which a list's image files are sought, in place of the list's own folder."""
     places = [place for place in inventory.places if not place.pattern]
+    for place in inventory.linked_folders:
+        _drop_linked_copies(inventory, place)
     items = [item for place in places for item in arrays(place, inventory.items[place])]
     _link_ids(items)
     _name_splits_by_position(items)
@@ -46,6 +48,23 @@ def items_of(inventory: Inventory, nearby: Nearby | None = None) -> list[Item]:
 
         items = image_files.add(items, inventory, places, nearby)
     return _selected(items, places)
+
+
+def _drop_linked_copies(inventory: Inventory, place: Place) -> None:
+    """A link to a folder that is already being read is a copy, unless the link puts that folder in another split."""
+    copies = {
+        link: original
+        for link, original in inventory.linked_folders[place].items()
+        if names.split_of(link.split("/")) in ("", names.split_of(original.split("/")))
+    }
+    if not copies:
+        return
+    files, items = inventory.image_files[place], inventory.items[place]
+    files[:] = [file for file in files if file.file.inner.rpartition("/")[0] not in copies]
+    items[:] = [item for item in items if not item.files or item.files[0].inner.rpartition("/")[0] not in copies]
+    for link, original in copies.items():
+        address = os.path.join(place.path, link.removeprefix(place.outer))
+        items.append(unread_item(address, f"a link to {original}", is_copy=True))
 
 
 def arrays(place: Place, items: Sequence[Item]) -> list[Item]:

@@ -177,7 +177,9 @@ def _listed_items(
     parents = [path[-1] for path in paths]
     are_classes = len(set(parents)) > 1 and not any(names.meaning(name).split for name in set(parents))
     classes = parents if are_classes and not listed.table.has_labels else None
-    found = [item for item in _with_labels(listed, classes, "the files' folders differ") if isinstance(item, ColumnItem)]
+    found = [
+        item for item in _with_labels(listed, classes, "the files' folders differ") if isinstance(item, ColumnItem)
+    ]
     splits = [names.split_of(path) for path in paths]
     if all(splits) and not names.split_of(listed.path):
         return tables.by_split(found + others, np.array(splits))

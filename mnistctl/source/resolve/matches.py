@@ -1,4 +1,4 @@
-"""Reading a source through patterns. Each match is an image file or an array of images, and its name gives the label."""
+"""Reading a source through patterns. Each match is an image file or an array, and its name gives the label."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -123,7 +123,9 @@ def layout_of(inventory: Inventory) -> Layout:
     filled, problems = orientation.settle(filled)
     for split, parts in by_split.items():
         images, slot = filled[Slot(split, IMAGES)], Slot(split, LABELS)
-        filled[slot] = Claim((labels_of(parts, images),), slot, Basis.DECLARATION, _WHY, Binding(images.binding.addresses))
+        filled[slot] = Claim(
+            (labels_of(parts, images),), slot, Basis.DECLARATION, _WHY, Binding(images.binding.addresses)
+        )
     for slot, claim in filled.items():
         verdicts |= dict.fromkeys(claim.parts, Verdict(Fate.USED, _WHY, slot))
     return Layout(inventory, list(verdicts), verdicts, filled, problems, list(filled.values()))

@@ -40,15 +40,15 @@ def settle(filled: Mapping[Slot, Claim]) -> tuple[dict[Slot, Claim], list[Proble
     }
     shown = {_way(own[0]) for own in readings.values() if len(own) == 1}
     sizes = {own[0].image_size for own in readings.values() if len(own) == 1}
-    settled, problems = dict(filled), []
+    settled, unclear = dict(filled), []
     for slot, own in readings.items():
         own = [reading for reading in own if reading.image_size in sizes] or own
         alike = [reading for reading in own if _way(reading) in shown]
         own = alike if len(alike) == 1 else own
         settled[slot] = own[0]
-        if len(own) > 1 and not problems:
-            problems.append(_ask(own))
-    return settled, problems
+        if len(own) > 1:
+            unclear.append(own)
+    return settled, [_ask(own) for own in unclear[:1]]
 
 
 def _way(reading: Claim) -> tuple[object, ...]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 
+from ... import limits
 from ...data import SMALLEST_IMAGE
 from ...errors import DataError, Kind
 from ...layout import Binding
@@ -11,7 +12,6 @@ from ..inventory.files import has_image_extension
 from ..inventory.items import ArrayItem
 
 MNIST_SIZE = 784
-_MOST_CHANNELS = 4
 _FEW_ITEMS = 20  # among so few items, each may have a class of its own
 
 
@@ -64,7 +64,7 @@ def item_axis_readings(images: Claim) -> list[Claim]:
     if len(shape) == 2:
         fits = size == math.prod(images.binding.shape) if images.binding.shape else is_square(size)
     else:
-        fits = len(shape) == 3 or (len(shape) == 4 and shape[2] <= _MOST_CHANNELS)
+        fits = len(shape) == 3 or (len(shape) == 4 and shape[2] <= limits.CHANNELS)
     return [images, images.read_with(axes="hwcn" if len(shape) == 4 else "hwn")] if fits else [images]
 
 
@@ -78,5 +78,5 @@ def image_sizes(images: Claim) -> set[int]:
 
 def is_about(size: int, sizes: Collection[int]) -> bool:
     """Whether images of this size could be the images of one of `sizes`, in colour or in grey."""
-    channels = (1, 3, _MOST_CHANNELS)
+    channels = (1, 3, limits.CHANNELS)
     return any(size * own == other or size == other * own for other in sizes for own in channels)

@@ -63,7 +63,9 @@ def find_label(name: str, table: Table, columns: list[int], spare: int) -> Found
 def ask(name: str, choices: Sequence[str]) -> DataError:
     meanings = {"first": "the first column is the label", "last": "the last column is the label"}
     meanings["none"] = "there is no label, and the first column numbers the rows"
-    answers = [Answer(meanings.get(own, f"column {own} is the label"), options={"label_column": own}) for own in choices]
+    answers = [
+        Answer(meanings.get(own, f"column {own} is the label"), options={"label_column": own}) for own in choices
+    ]
     return question(f"{name}: the values do not show which column is the label", "choose one", answers)
 
 

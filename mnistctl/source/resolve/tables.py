@@ -50,8 +50,10 @@ def _items(whole: Item, table: Table, options: ReadOptions) -> Sequence[Item]:
     read = [item for item in found if isinstance(item, ColumnItem)]
     # A column called id says more than an index that pandas added beside it.
     ids = max((item for item in read if item.role == ID), key=_is_named, default=None)
-    for item in read if ids and options.id_column != "" else ():
-        item.ids = ids and ids.rows
+    if ids and options.id_column != "":
+        row_set.index_column = ids.path[-1] if ids.guess else ""
+        for item in read:
+            item.ids = ids.rows
     if table.description and read:
         row_set.note = _note(whole.address, table, groups, read[0].shape[0])
     for item in read:
@@ -119,7 +121,8 @@ def _item(whole: Item, table: Table, group: Group, rows: Rows | DataError, row_s
     if isinstance(rows, DataError):
         return UnreadItem(**location, error=rows, role=group.role if group.role in (IMAGES, LABELS) else "")
     item = ColumnItem(**location, rows=rows, table=row_set, role=group.role, guess=group.guess)
-    item.is_chosen, item.class_names = group.is_chosen, table.class_names.get(group.columns[0], {})
+    item.is_chosen = group.is_chosen
+    item.class_names = {} if rows.holds_words else table.class_names.get(group.columns[0], {})
     if isinstance(whole, ArrayItem):
         item.class_names, item.may_be_by_column = whole.class_names, whole.may_be_by_column
     if group.role == LABELS and len(group.columns) > 1 and table.header:
@@ -186,7 +189,9 @@ def take(found: Sequence[ColumnItem], rows: Array) -> list[ColumnItem]:
         return []
     files = found[0].table.image_files
     table = replace(found[0].table, image_files=tuple(files[row] for row in rows) if files else ())
-    return [replace(item, rows=item.rows.take(rows), ids=item.ids and item.ids.take(rows), table=table) for item in found]
+    return [
+        replace(item, rows=item.rows.take(rows), ids=item.ids and item.ids.take(rows), table=table) for item in found
+    ]
 
 
 def _as_table(rows: Rows) -> Table:
