@@ -1,5 +1,9 @@
-"""Random folders, made of the usual pieces. Each array is used or mentioned, and no image gets another's label."""
+"""Random folders, made of the usual pieces and named with every word that the rules know.
 
+A conventional layout is read with no question. Any other is read rightly, or asks, and then an answer is right.
+"""
+
+import json
 import pickle
 import random
 
@@ -8,11 +12,14 @@ import pytest
 from forms import PIXELS, csv, flat, hdf5, hugging_face, labelled_csv, mat, npz, picture, pictures
 from helpers import ARRAYS, idx_bytes, lay, zip_bytes
 from helpers import npy_bytes as npy
+from questions import check, written
 
 from mnistctl.cli import run
+from mnistctl.source.resolve import names
 
 IMAGES, LABELS = ARRAYS["x_train"], ARRAYS["y_train"]
-LABEL_OF = {image.tobytes(): label for image, label in zip(IMAGES, LABELS.tolist(), strict=True)}
+VOCABULARIES = [own for name, own in vars(names).items() if name.isupper() and isinstance(own, frozenset | dict)]
+WORDS = sorted({word for own in VOCABULARIES for word in own} | {"fig", "w", "results", "samples", "part2", "model"})
 
 
 def joined(*words):
@@ -39,15 +46,12 @@ def in_one_file(extension, write):
 
 
 # Each makes the files for some images and labels, given a split and a word that tells them from others.
-PIECES = [
+LABELLED = [
     lambda x, y, s, t: {f"{joined('x', s, t)}.npy": npy(x), f"{joined('y', s, t)}.npy": npy(y)},
     lambda x, y, s, t: {f"{joined(s, 'images', t)}-idx3": idx_bytes(x), f"{joined(s, 'labels', t)}-idx1": idx_bytes(y)},
-    lambda x, y, s, t: {f"{joined('x', s, t)}.npy": npy(x)},
-    lambda x, y, s, t: {f"{joined('x', s, t)}.npy": npy(x), f"{joined('y', s, t, 'pred')}.npy": npy(y[::-1])},
     lambda x, y, s, t: {f"{joined(s, t) or 'd'}.csv": labelled_csv(x, y)},
     lambda x, y, s, t: {f"{joined(s, t) or 'd'}.txt": csv(None, flat(x), y, separator=" ")},
-    lambda x, y, s, t: {f"{joined(s, t) or 'd'}.csv": csv(PIXELS, flat(x))},
-    lambda x, y, s, t: {f"{joined(s, t) or 'd'}.npy": npy(np.c_[y, flat(x)])},
+    lambda x, y, s, t: {f"{joined(s, t) or 'd'}.npy": npy(np.c_[flat(x), y])},
     lambda x, y, s, t: {f"{joined(s, t) or 'd'}.parquet": hugging_face(x, y)},
     lambda x, y, s, t: {f"{joined(s, t) or 'd'}.zip": zip_bytes(pictures(x, y))},
     lambda x, y, s, t: pictures(x, y, f"{joined(s, t) or 'd'}/{{label}}/{{index}}.png"),
@@ -59,6 +63,11 @@ PIECES = [
     shuffled_list,
     tables_with_ids,
 ]
+UNLABELLED = [
+    lambda x, y, s, t: {f"{joined('x', s, t)}.npy": npy(x)},
+    lambda x, y, s, t: {f"{joined('x', s, t)}.npy": npy(x), f"{joined('y', s, t, 'pred')}.npy": npy(y[::-1])},
+    lambda x, y, s, t: {f"{joined(s, t) or 'd'}.csv": csv(PIXELS, flat(x))},
+]
 CLUTTER = {
     "README.md": "# Digits",
     "weights.npy": npy(np.ones((784, 10))),
@@ -69,40 +78,83 @@ CLUTTER = {
 }
 
 
+def clutter(dice):
+    return dict(dice.sample(sorted(CLUTTER.items()), dice.randint(0, 3)))
+
+
+def some_items(dice, number):
+    chosen = slice(start := 20 * number + 100 * dice.randrange(9), start + dice.choice([12, 12, 12, 15]))
+    return IMAGES[chosen], LABELS[chosen]
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_a_conventional_layout_needs_no_question(cli, seed):
+    dice = random.Random(seed)
+    files, expected = clutter(dice), {}
+    folder = dice.choice([word for word in WORDS if word not in names.DERIVED and not names.meaning(word).role])
+    for number, split in enumerate(dice.sample(["train", "val", "test"], dice.randint(1, 3))):
+        x, y = some_items(dice, number)
+        piece = dice.choice(LABELLED + UNLABELLED)
+        files |= {f"{folder}/{name}": data for name, data in piece(x, y, split, "").items()}
+        expected[split] = (x, y if piece in LABELLED else None)
+    assert not cli("convert -q -o out.npz", lay("d", files)).err
+    check(written(), expected)
+
+
+@pytest.mark.parametrize("word", WORDS)
+def test_no_name_of_a_class_a_file_or_a_folder_hides_data(converted, word):
+    x, y = IMAGES[:6], np.arange(6) % 3
+    if not names.is_just_images(word):  # a folder called images is asked about
+        classes = np.array(sorted([word, "Ant", "Bee"]))
+        check(converted(lay("a", pictures(x, classes[y], "train/{label}/{index}.png"))), {"train": (x, y)})
+    for files in (
+        {f"{word}.npz": npz(x_test=x, y_test=y)},
+        {f"{word}/x_test.npy": npy(x), f"{word}/y_test.npy": npy(y)},
+    ):
+        check(converted(lay(f"b{len(files)}", files)), {"test": (x, y)})
+
+
 def random_folder(dice):
-    """The files, and for each piece its images and its files' names. Pieces are often equally long."""
-    files = dict(dice.sample(sorted(CLUTTER.items()), dice.randint(0, 3)))
-    pieces, names_taken = [], set()
+    """The files, and the images and the labels of each piece. Pieces are often equally long."""
+    files, pieces, names_taken = clutter(dice), [], set()
     for number in range(dice.randint(1, 4)):
-        chosen = slice(start := 20 * number + 100 * dice.randrange(9), start + dice.choice([12, 12, 12, 15]))
-        folder, split, tag = (
-            dice.choice(["", "", "", "a/", "b/"]),
-            dice.choice(["train", "train", "test", "val", ""]),
-            dice.choice(["", "", "", "small", "extra"]),
+        x, y = some_items(dice, number)
+        folder = dice.choice(["", "", "", "a/", "b/", f"{dice.choice(WORDS)}/"])
+        split = dice.choice(["train", "train", "test", "val", ""])
+        tag = dice.choice(
+            ["", "", "", "small", "extra", dice.choice([w for w in WORDS if names.meaning(w).qualifiers])]
         )
-        if (folder, split, tag) in names_taken:  # one person would not give two things one name
-            continue
-        names_taken.add((folder, split, tag))
-        own = dice.choice(PIECES)(IMAGES[chosen], LABELS[chosen], split, tag)
-        files |= {folder + name: data for name, data in own.items()}
-        pieces.append(IMAGES[chosen])
+        piece = dice.choice(LABELLED + UNLABELLED)
+        own = {folder + name: data for name, data in piece(x, y, split, tag).items()}
+        # One person would not give two things one name.
+        if (folder, split, tag) not in names_taken and not own.keys() & files.keys():
+            names_taken.add((folder, split, tag))
+            files |= own
+            pieces.append((x, y))
     return files, pieces
+
+
+def is_right(arrays, pieces):
+    """Whether each split is exactly one piece, with that piece's labels or with none."""
+    return all(
+        any(np.array_equal(images, x) and np.array_equal(arrays.get(f"y{key[1:]}", y), y) for x, y in pieces)
+        for key, images in arrays.items()
+        if key[0] == "x"
+    )
 
 
 @pytest.mark.parametrize("seed", range(250))
 def test_nothing_is_lost_in_silence_and_no_label_goes_astray(capfd, seed):
     files, pieces = random_folder(random.Random(seed))
-    code = run(["convert", lay("d", files), "-q", "-o", "out.npz"])
-    said = capfd.readouterr().err
-    assert "internal error" not in said
-    if code:
-        assert code == 1 and "hint:" in said and len(pieces) > 1, said
+    code = run(["convert", lay("d", files), "-q", "--json", "--force", "-o", "out.npz"])
+    out, said = capfd.readouterr()
+    if not code:
+        assert is_right(written(), pieces)
+        used = sum(key[0] == "x" for key in written())
+        assert said.count("warning: skipped") >= len(pieces) - used, said
         return
-    with np.load("out.npz") as arrays:
-        found = {image.astype("uint8").tobytes() for key in arrays if key[0] == "x" for image in arrays[key]}
-        for key in (key for key in arrays if key[0] == "y"):
-            images = arrays[f"x{key[1:]}"].astype("uint8")
-            assert [LABEL_OF[image.tobytes()] for image in images] == arrays[key].tolist()
-    left_out = [piece for piece in pieces if not {image.tobytes() for image in piece} <= found]
-    assert said.count("warning: passed over") >= len(left_out)
-    assert len(found) + sum(map(len, left_out)) == sum(map(len, pieces))
+    results = []
+    for command in (own[1:] for own in json.loads(out)["commands"] if own[1] == "convert"):
+        assert run(command) == 0, capfd.readouterr().err
+        results.append(written())
+    assert any(is_right(arrays, pieces) for arrays in results), said

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from forms import PIXELS, csv, flat, mat, npz, picture, pictures
 from helpers import X, Y, flip, lay, same, sha256
+from questions import refusal
 
 import mnistctl
 
@@ -41,7 +42,7 @@ def test_a_folder_of_pictures_and_its_list(cli):
     lay(".", {"a.toml": text, "b.csv": listing} | pictures(X, Y, "p/{index}.png"))
     same(mnistctl.load("a.toml")[1], Y)
     lay(".", pictures(X, Y, "other/x{index}.png") | {"a.toml": text.replace('"p"', '"other"') + '[test]\nimages = "p"'})
-    assert "for other pictures" in cli("stats a.toml", code=1).err
+    assert refusal("a.toml").kind == "mismatch"
 
 
 def test_an_index_that_was_guessed_is_written_down(cli):
@@ -58,26 +59,46 @@ def test_tables_can_be_paired_by_position():
 
 
 @pytest.mark.parametrize(
-    ("text", "code", "said"),
+    ("text", "kind", "named"),
     [
-        ('colour = "red"\n' + TRAIN, 2, "unknown key colour"),
-        (TRAIN + 'label = "x"', 2, "unknown key label"),
-        ('[train]\nimages = { from = "forms.npz:a", axes = "nn" }', 2, "axes must be"),
-        ('name = "MNIST"\n' + TRAIN, 2, "built-in"),
-        ('name = "../up"\n' + TRAIN, 2, "folder's name"),
-        (TRAIN + PIN.replace("forms", "../forms"), 2, "inside the dataset's folder"),
-        (TRAIN + PIN.replace("forms", "other"), 2, "does not pin"),
-        ('title = "nothing"', 2, "no images or labels"),
-        ("[train", 2, "not valid TOML"),
-        (TRAIN.replace(":b", ":c"), 1, "nothing at this address"),
-        (TRAIN + "count = 19", 1, "20 items, not 19"),
-        ('classes = ["a", "b"]\n' + TRAIN, 1, "does not name"),
-        ('[train]\nimages = { from = "forms.npz:a", range = [0, 1] }', 1, "outside its declared range"),
+        ('colour = "red"\n' + TRAIN, "usage", "colour"),
+        (TRAIN + 'label = "x"', "usage", "label"),
+        ('[train]\nimages = { from = "forms.npz:a", axes = "nn" }', "usage", "axes"),
+        ('[train]\nimages = { from = "forms.npz:a", first_column = 2 }', "usage", "first_column"),
+        ('name = "MNIST"\n' + TRAIN, "usage", "MNIST"),
+        ('name = "../up"\n' + TRAIN, "usage", "../up"),
+        (TRAIN + PIN.replace("forms", "../forms"), "usage", "../forms.npz"),
+        (TRAIN + PIN.replace("forms", "other"), "usage", "forms.npz"),
+        ('title = "nothing"', "usage", "a.toml"),
+        ("[train", "usage", "a.toml"),
+        (TRAIN.replace(":b", ":c"), "missing", "forms.npz:c"),
+        (TRAIN + "count = 19", "mismatch", "19"),
+        ('classes = ["a", "b"]\n' + TRAIN, "mismatch", "classes"),
+        ('[train]\nimages = { from = "forms.npz:a", range = [0, 1] }', "mismatch", "forms.npz:a"),
     ],
 )
-def test_a_wrong_file_is_refused(cli, text, code, said):
+def test_a_wrong_file_is_refused(text, kind, named):
     lay(".", {"a.toml": text, "forms.npz": FORMS})
-    assert said in cli("convert a.toml -o out.npz", code=code).err
+    error = refusal("a.toml")
+    assert error.kind == kind and named in error.message
+
+
+@pytest.mark.parametrize("line", ['title = "Ours"', "# checked in May", 'classes = ["b", "a"]', 'mirrors = ["x"]'])
+def test_inspect_does_not_replace_what_the_user_wrote(cli, line):
+    cli("inspect -o a.toml", lay("d", {"d.npz": npz(x=X[:2], y=["a", "b"])}))
+    lay("d", {"d.npz": npz(x=X[:3], y=["a", "b", "b"])})
+    cli("inspect d -o a.toml --force")
+    text = f"{line}\n{Path('a.toml').read_text()}"
+    Path("a.toml").write_text(text)
+    assert "mnistctl pin a.toml" in cli("inspect d -o a.toml --force", code=4).err
+    assert Path("a.toml").read_text() == text and "count = 3" in text
+
+
+def test_inspect_replaces_its_own_comments_once_the_question_is_answered(cli):
+    lay(".", {"d.npz": npz(a=X, b=Y, c=~X, d=Y[::-1])})
+    cli("inspect d.npz -o a.toml", code=1)
+    cli("inspect d.npz:c d.npz:d -o a.toml --force")
+    same(mnistctl.load("a.toml")[0], ~X)
 
 
 def test_files_in_place_are_checked_and_never_copied(cli):
@@ -85,14 +106,14 @@ def test_files_in_place_are_checked_and_never_copied(cli):
     cli("stats a.toml")
     assert "a, as pinned" in cli("verify a.toml").out and not os.path.exists("root")
     lay(".", {"forms.npz": flip(FORMS, 12)})
-    assert "SHA-256" in cli("stats a.toml", code=1).err
+    assert refusal("a.toml").kind == "wrong-content"
     assert [file["status"] for file in cli("verify a.toml --json", code=1).json["files"]] == ["corrupt"]
 
 
 def test_a_picture_that_was_added_later_is_refused(cli):
     cli("inspect -o a.toml", lay("d", pictures(X, Y)))
     lay("d", {"7/99.png": picture(X[0])})
-    assert "not pinned" in cli("stats a.toml", code=1).err
+    assert refusal("a.toml").kind == "wrong-content" and "mnistctl pin a.toml" in refusal("a.toml").hint
 
 
 def test_from_one_machine_to_another(cli, serve):

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from helpers import X, Y, lay, npy_bytes, same, zip_bytes
 from PIL import Image
+from questions import refusal
 
 import mnistctl
 
@@ -44,7 +45,7 @@ def test_short_names_are_known_and_unknown_ones_are_named(cli, converted):
     np.savez("a.npz", Xtr=X, Ytr=Y, teX=X, test_t=Y)
     assert converted("a.npz").keys() == {"x_train", "y_train", "x_test", "y_test"}
     np.savez("b.npz", images=X, ziffern=Y)
-    assert "b.npz:ziffern could be the data labels" in cli("stats b.npz", code=1).err
+    assert refusal("b.npz").answers[0].sources == ("b.npz:images", "b.npz:ziffern")
 
 
 def test_a_class_may_be_called_train(converted):
@@ -61,7 +62,7 @@ def test_parquet_with_lists_of_pixels(cli, converted, images):
     pq.write_table(pa.table({"image": images.tolist(), "label": Y}), "a.parquet")
     same(converted("a.parquet")["x_data"], X.astype("int64"))
     pq.write_table(pa.table({"image": [images[0].tolist(), images[0, 1:].tolist()]}), "b.parquet")
-    assert "one shape" in cli("stats b.parquet", code=1).err
+    assert "b.parquet" in refusal("b.parquet").message
 
 
 def pictures(folder, name="{label}/{index}.png"):
@@ -88,7 +89,7 @@ def test_pictures_supply_a_split_that_the_files_lack(converted, options):
 
 def test_figures_are_not_mentioned_and_nor_are_pictures_that_repeat_a_table(cli):
     os.makedirs(lay("d", {"train.csv": LABELLED}) + "/test")
-    Image.fromarray(X[0]).save("d/test/loss.png")
+    Image.new("RGB", (90, 60)).save("d/test/loss.png")
     pictures("d/train")
     result = cli("stats d --json -q")
     assert list(result.json["splits"]) == ["train"] and not result.err

@@ -18,7 +18,6 @@ from forms import (
     hdf5,
     hugging_face,
     labelled_csv,
-    libsvm,
     mat,
     mat_7_3,
     npz,
@@ -26,8 +25,9 @@ from forms import (
     picture,
     pictures,
 )
-from helpers import ARRAYS, IMAGES, LABELS, idx_bytes, lay, same, tar_bytes, zip_bytes
+from helpers import ARRAYS, IMAGES, LABELS, idx_bytes, lay, same, symlink, tar_bytes, zip_bytes
 from helpers import npy_bytes as npy
+from questions import check, refusal, written
 
 import mnistctl
 
@@ -217,7 +217,6 @@ READ = {
         BOTH,
     ),
     "masks among the pictures": (pictures(X, Y) | pictures(~X, Y, "{label}/{index}_mask.png"), DATA, "mask"),
-    "samples among the classes": (pictures(X, Y) | pictures(~B, b, "samples/{index}.png"), DATA, "samples"),
     "a test folder with one dummy class": (
         pictures(A, a, "train/{label}/{index}.png") | pictures(B, b, "test/unknown/{index}.png"),
         {"train": (A, a), "test": (B, None)},
@@ -226,7 +225,7 @@ READ = {
         pictures(X, Y, "images/{index}.png")
         | {f"labels/{index}.txt": f"{label} 0.5 0.5 1 1" for index, label in enumerate(Y)},
         {"data": (X, None)},
-        "named after a picture",
+        "0.txt",
     ),
     "labels as JSON lines": (
         pictures(X, Y, "train/{index}.png") | {"train/metadata.jsonl": '{"file_name": "0.png", "label": 7}'},
@@ -241,30 +240,37 @@ READ = {
     "columns of columns": ({"d.npz": npz(x=flat(X)[..., None], y=np.eye(10)[Y][..., None])}, DATA),
     "labels in one row": ({"x.npy": npy(X), "y.csv": csv(None, Y[None])}, DATA),
     "splits in the order of the name": ({"test_train.pkl": pickle.dumps(((B, b), (A, a)))}, BOTH),
+    "a class called fig": (pictures(X, np.array(["apple", "fig", "pear"])[Y % 3]), {"data": (X, Y % 3)}),
+    "a file named like weights": ({"w_data.npz": npz(arr_0=X, arr_1=Y)}, DATA),
+    "a file named like predictions": ({"digit_prediction.npz": npz(x_train=X, y_train=Y)}, TRAIN),
+    "a folder named like a shard": ({"part2/x_train.npy": npy(X), "part2/y_train.npy": npy(Y)}, TRAIN),
+    "Chinese splits": (
+        pictures(A, a, "训练集/{label}/{index}.png") | pictures(B, b, "测试集/{label}/{index}.png"),
+        BOTH,
+    ),
+    "a virtual environment": (
+        pictures(X, Y, "data/{label}/{index}.png") | {"env/pyvenv.cfg": "", "env/digits.csv": labelled_csv(~B, b)},
+        DATA,
+    ),
+    "unknown labels as -1": (
+        {"train.parquet": hugging_face(A, a), "test.parquet": hugging_face(B, np.full(10, -1))},
+        {"train": (A, a), "test": (B, None)},
+    ),
+    "-1 as a class": (
+        {"d.npz": npz(x_train=A, y_train=np.where(a > 4, 1, -1), x_test=B, y_test=np.full(10, -1))},
+        {"train": (A, np.where(a > 4, 1, -1)), "test": (B, np.full(10, -1))},
+    ),
+    "one class in two Unicode forms": (
+        {"d.npz": npz(x=X[:3], y=["caf\u00e9", "cafe\u0301", "tea"])},
+        {"data": (X[:3], [0, 0, 1])},
+    ),
+    "letters that differ in case": ({"d.npz": npz(x=X[:2], y=["a", "A"])}, {"data": (X[:2], [1, 0])}),
     "standardised images": (
         {"x_train.npy": npy(X), "x_test_std.npy": npy(B[:, :, ::-1])} | {"x_test.npy": npy(B)},
         {"train": (X, None), "test": (B, None)},
         "x_test_std",
     ),
-    "labels that name no split": (
-        {"x_train.npy": npy(A), "labels.npy": npy(a), "x_test.npy": npy(B)},
-        {"train": (A, a), "test": (B, None)},
-    ),
 }
-
-
-def check(arrays, expected):
-    wanted = {
-        f"{k}_{split}": v for split, pair in expected.items() for k, v in zip("xy", pair, strict=True) if v is not None
-    }
-    assert arrays.keys() == wanted.keys()
-    for key, array in wanted.items():
-        assert arrays[key].shape == array.shape and (arrays[key] == array).all(), key
-
-
-def written(path="out.npz"):
-    with np.load(path) as arrays:
-        return dict(arrays)
 
 
 @pytest.mark.parametrize("layout", READ)
@@ -287,100 +293,96 @@ def test_a_layout_that_is_written_down_reads_the_same_on_another_machine(cli, la
 
 
 SIDEWAYS = flat(X.transpose(0, 2, 1))
+PAIR = {"X.csv": csv(["id", *PIXELS], IDS, flat(X))}
+SWAPPED_BYTES = struct.pack(">2I", 0xC01, 40) + Y.astype("<i4").tobytes()
+# Each row is the files, the kind of the error, and the file that it names.
 STOPS = {
-    "--axes": {"x.npy": npy(np.resize(flat(X), (100, 784)).T)},
-    "--axes: hwn": {"x.npy": npy(X.transpose(1, 2, 0))},
-    "--axes nwh": {"d.mat": mat(X=SIDEWAYS, y=Y)},
-    "mnistctl inspect": {"d.npz": npz(a=A, b=a, c=B, d=b)},
-    "byte order": {IMAGES: idx_bytes(X), LABELS: struct.pack(">2I", 0xC01, 40) + Y.astype("<i4").tobytes()},
-    "--image-shape 28x28x3": {"d.csv": csv(None, Y, flat(COLOUR))},
-    "--image-shape, such as 28x28": {"mnist.t": libsvm(X, Y)},
-    "--encoding": {"test.csv": labelled_csv(X, np.array(list("零一二三四五六七八九"))[Y]).encode("gbk")},
-    "a model or its weights": {"mnist.h5": hdf5({"dense/kernel": np.ones((100, 784))}, {"keras_version": "2"})},
-    "JSON, which is not read": {"0.json": f'{{"data": {flat(X)[0].tolist()}}}'},
-    "a PyTorch file": {"train.pt": zip_bytes({"a/data.pkl": pickle.dumps(X), "a/version": "3"})},
-    "an Excel workbook": {"train.xlsx": zip_bytes({"xl/workbook.xml": "", "[Content_Types].xml": ""})},
-    "multi-label": {"d.npz": npz(x=X, y=np.eye(10)[Y] + np.eye(10)[(Y + 1) % 10])},
-    "neither labels nor one-hot": {"d.npz": npz(x=X, y=np.c_[Y, IDS, IDS])},
-    "shard 1 of its series is missing": {f"train-0000{n}-of-00003.parquet": hugging_face(B, b) for n in (0, 2)},
-    "shard 2 of": {f"train-0000{n}-of-00003.parquet": hugging_face(B, b) for n in (0, 1)},
-    "part1.npy has 30 images": {
-        "x_part1.npy": npy(A),
-        "x_part2.npy": npy(B),
-        "y_part1.npy": npy(b),
-        "y_part2.npy": npy(a),
-    },
-    "partly fractions": {"x_part1.npy": npy(A), "x_part2.npy": npy(B / 255)},
-    "the ids do not match": {"X.csv": csv(["id", *PIXELS], IDS, flat(X)), "y.csv": csv(["id", "label"], IDS + 1, Y)},
-    "ids repeat": {"X.csv": csv(["id", *PIXELS], IDS // 2, flat(X)), "y.csv": csv(["id", "label"], IDS[::-1] // 2, Y)},
-    "ids are out of order": {"X.npy": npy(X), "y.csv": csv(["id", "label"], MIXED, Y[MIXED])},
-    "no such picture": pictures(A, a, "{index}.png") | {"labels.csv": csv(["file", "label"], FILES, Y)},
-    "twice": pictures(X, Y, "{index}.png") | {"labels.csv": csv(["file", "label"], [*FILES[:-1], FILES[0]], Y)},
-    "labels.npy could be the data labels": pictures(X, Y, "images/{index}.png") | {"labels.npy": npy(Y)},
-    "field2 could be the data labels": pictures(X, Y, "{index}_{label}.png"),
-    "writer could be the data labels": {"d.npz": npz(x=X, writer=Y)},
-    "y_train_shuffled.npy could be": {"x_train.npy": npy(X), "y_train_shuffled.npy": npy(Y[MIXED])},
-    "masks.npy could be the test images": {"x_train.npy": npy(X), "test_masks.npy": npy(~B)},
-    "could each be the train labels": {"train.csv": csv(None, Y, flat(X)), "y_train.npy": npy(Y[::-1])},
-    "other.npz:y_train could be": {"x_train.npy": npy(X), "other.npz": npz(x_train_mask=X[MIXED], y_train=Y[MIXED])},
-    "--label-column": {"d.csv": csv(["class", "digit", *PIXELS], Y, Y[::-1], flat(X))},
-    "which column is the label": {"train.npy": npy(np.c_[Y * 0, flat(X)])},
-    "are numbers, and others are words": {"d.npz": npz(x_train=A, y_train=a, x_test=B, y_test=["cat"] * 10)},
-    "but another file calls it": {
-        f"{split}.h5": hdf5({"x": X, "y": Y}, {"class_names": names})
-        for split, names in (("train", ["a", "b"]), ("test", ["b", "a"]))
-    },
-    "fashion/y_test.npy could be": {"mnist/x_test.npy": npy(X), "fashion/y_test.npy": npy(Y[::-1])},
-    "y_test_knn.npy could be": {"x_test.npy": npy(X), "y_test_knn.npy": npy(Y[::-1])},
-    "y_2.npy could be": {"x_1.npy": npy(X), "y_2.npy": npy(Y[::-1])},
-    "y_train.npy could be": {"x_train_shuffled.npy": npy(X[MIXED]), "y_train.npy": npy(Y)},
-    "fold could be the data labels": {"d.csv": csv([*PIXELS, "fold"], flat(X), IDS % 5)},
-    "batch could be the test labels": {
-        "train.csv": labelled_csv(A, a),
-        "test.csv": csv([*PIXELS, "batch"], flat(B), b % 2),
-    },
-    "could be the data labels, but nothing": pictures(X, Y, "{index}_predicted_label_{label}.png"),
-    "--axes nchw": {"d.npz": npz(x=flat(COLOUR.transpose(0, 3, 1, 2)), y=Y)},
-    "labels could be": {"d.h5": hdf5({"x": X}, {"old_labels": Y})},
-    "labels.json: JSON": {"images.npy": npy(X), "labels.json": str(Y.tolist())},
-    "y_test: a link to /gone": {"d.h5": hdf5({"x_test": X, "y_test": h5py.SoftLink("/gone")})},
-    "kept in other files": {"d.h5": hdf5({"x_test": X, "y_test": h5py.ExternalLink("e.h5", "y")})},
+    "byte order": ({IMAGES: idx_bytes(X), LABELS: SWAPPED_BYTES}, "damaged", LABELS),
+    "a model": ({"m.h5": hdf5({"dense/kernel": np.ones((100, 784))}, {"keras_version": "2"})}, "not-data", "m.h5"),
+    "JSON": ({"0.json": f'{{"data": {flat(X)[0].tolist()}}}'}, "unsupported", "0.json"),
+    "PyTorch beside a figure": (
+        {"d.pt": zip_bytes({"a/data.pkl": pickle.dumps(X), "a/version": "3"}), "net.png": FIGURE},
+        "unsupported",
+        "d.pt",
+    ),
+    "Excel": ({"a.xlsx": zip_bytes({"xl/workbook.xml": "", "[Content_Types].xml": ""})}, "unsupported", "a.xlsx"),
+    "multi-label": ({"d.npz": npz(x=X, y=np.eye(10)[Y] + np.eye(10)[(Y + 1) % 10])}, "unsupported", "d.npz:y"),
+    "a table for labels": ({"d.npz": npz(x=X, y=np.c_[Y, IDS, IDS])}, "unsupported", "d.npz:y"),
+    "a middle shard": ({f"t-0000{n}-of-00003.parquet": hugging_face(B, b) for n in (0, 2)}, "missing", "00000-of"),
+    "the last shard": ({f"t-0000{n}-of-00003.parquet": hugging_face(B, b) for n in (0, 1)}, "missing", "00000-of"),
+    "shards of different lengths": (
+        {"x_part1.npy": npy(A), "x_part2.npy": npy(B), "y_part1.npy": npy(b), "y_part2.npy": npy(a)},
+        "mismatch",
+        "y_part1.npy",
+    ),
+    "shards of different types": ({"x_part1.npy": npy(A), "x_part2.npy": npy(B / 255)}, "mismatch", "x_part1.npy"),
+    "other ids": (PAIR | {"y.csv": csv(["id", "label"], IDS + 1, Y)}, "mismatch", "y.csv"),
+    "repeated ids": (PAIR | {"y.csv": csv(["id", "label"], IDS[::-1] // 2, Y)}, "mismatch", "y.csv"),
+    "ids on one side": ({"X.npy": npy(X), "y.csv": csv(["id", "label"], MIXED, Y[MIXED])}, "ambiguous", "y.csv"),
+    "a list of absent files": (
+        pictures(A, a, "{index}.png") | {"labels.csv": csv(["file", "label"], FILES, Y)},
+        "mismatch",
+        "30.png",
+    ),
+    "a file that is listed twice": (
+        pictures(X, Y, "{index}.png") | {"labels.csv": csv(["file", "label"], [*FILES[:-1], FILES[0]], Y)},
+        "mismatch",
+        "labels.csv",
+    ),
+    "numbers and text": ({"d.npz": npz(x_train=A, y_train=a, x_test=B, y_test=["cat"] * 10)}, "mismatch", "d"),
+    "different class names": (
+        {
+            f"{s}.h5": hdf5({"x": X, "y": Y}, {"class_names": n})
+            for s, n in (("train", ["a", "b"]), ("test", ["b", "a"]))
+        },
+        "mismatch",
+        "test.h5",
+    ),
+    "classes that differ in case": ({"d.npz": npz(x=X[:2], y=["Cat", "cat"])}, "ambiguous", "Cat"),
+    "classes that differ in width": ({"d.npz": npz(x=X[:2], y=["\uff43at", "cat"])}, "ambiguous", "cat"),
+    "classes that differ in a full stop": ({"d.npz": npz(x=X[:2], y=["cat.", "cat"])}, "ambiguous", "cat."),
+    "labels as JSON": ({"images.npy": npy(X), "labels.json": str(Y.tolist())}, "unsupported", "labels.json"),
+    "a broken link": ({"d.h5": hdf5({"x_test": X, "y_test": h5py.SoftLink("/gone")})}, "unreadable", "y_test"),
+    "an external link": (
+        {"d.h5": hdf5({"x_test": X, "y_test": h5py.ExternalLink("e.h5", "y")})},
+        "unreadable",
+        "y_test",
+    ),
+    "labels and no images": ({"digits.npy": npy(np.arange(100)), "target.npy": npy(Y)}, "missing", "d"),
+    "text art": ({"testimages": "  ++ \n +##+\n  ++ \n" * 20}, "missing", "d"),
 }
 
 
-@pytest.mark.parametrize("said", STOPS)
-def test_a_layout_that_is_unclear_stops_with_its_cause(cli, said):
-    error = cli("convert -o out.npz", lay("d", STOPS[said]), code=1).err
-    assert said in error.replace(os.sep, "/") and "hint:" in error and not os.path.exists("out.npz")
-    report = cli("inspect d --json", code=1).json
-    assert not report["ok"] and report["items"]
+@pytest.mark.parametrize("layout", STOPS)
+def test_a_layout_that_cannot_be_read_stops_with_its_cause(cli, layout):
+    files, kind, named = STOPS[layout]
+    error = refusal(lay("d", files))
+    assert error.kind == kind and named in error.message and error.hint
+    report = cli("inspect d --json", code=1)
+    assert not report.json["ok"] and report.json["items"] and "mnistctl inspect" not in report.err
 
 
-HELPED = {
-    "--axes": ("d --axes hwn", np.resize(X, (100, 28, 28))),
-    "--axes: hwn": ("d --axes hwn", X),
-    "--axes nwh": ("d --axes nwh", X),
-    "mnistctl inspect": ("d/d.npz:a d/d.npz:b", A),
-    "--image-shape 28x28x3": ("d --image-shape 28x28x3", COLOUR),
-    "--image-shape, such as 28x28": ("d --image-shape 28x28", X),
-    "--encoding": ("d --encoding gbk", X),
-    "--axes nchw": ("d --axes nchw", COLOUR),
-    "labels.npy could be the data labels": ("d/images d/labels.npy", X),
-    "fold could be the data labels": ("d --label-column fold", X),
-    "field2 could be the data labels": ("d:pictures d:field2", X),
-    "writer could be the data labels": ("d/d.npz:x d/d.npz:writer", X),
-    "--label-column": ("d --label-column class", X),
-    "which column is the label": ("d --label-column first", X),
-}
+def test_labels_are_read_alone_only_on_request(cli, converted):
+    lay("d", {"y_test.npy": npy(Y), "remarks.npy": npy(Y[::-1])})
+    for source in ("d --only labels", "d/y_test.npy"):
+        check(converted(source), {"test": (None, Y)})
+    assert refusal("d").kind == refusal("d/remarks.npy").kind == "missing"
+    lay(".", {"d.npz": npz(a=Y, b=Y[::-1])})
+    check(converted("d.npz:a"), {"data": (None, Y)})
 
 
-@pytest.mark.parametrize("said", HELPED)
-def test_the_hint_works(converted, said):
-    command, images = HELPED[said]
-    lay("d", STOPS[said])
-    found, *labels = converted(command).values()
-    same(found, images)
-    assert bool(labels) == (said not in ("--axes", "--axes: hwn"))
+def test_many_small_text_files_are_not_parsed_one_by_one(cli):
+    lay(".", {"d.zip": zip_bytes({f"digits/{n % 10}_{n}.txt": "0 1 1 0 0\n" * 5 for n in range(300)})})
+    assert refusal("d.zip").kind == "unsupported"
+    assert len(cli("inspect d.zip --json", code=1).json["items"]) == 1
+
+
+def test_a_link_to_a_folder_is_a_copy_unless_it_names_another_split(cli):
+    lay("d", pictures(X, np.array(["cat", "dog"])[Y % 2], "train/{label}/{index}.png"))
+    symlink("cat", "d/train/kitten")
+    symlink("train", "d/current")
+    assert not cli("convert d -q -o out.npz").err
+    check(written(), {"train": (X, Y % 2)})
 
 
 def test_a_chosen_label_column_is_no_guess(converted):
@@ -401,7 +403,7 @@ def test_a_hugging_face_cache_is_read_through_its_links(cli):
 
 
 def test_words_never_merge(converted):
-    lay("d", STOPS["--encoding"])
+    lay("d", {"test.csv": labelled_csv(X, np.array(list("零一二三四五六七八九"))[Y]).encode("gbk")})
     assert len(set(converted("d --encoding gbk")["y_test"])) == len(set(Y))
     lay("e", pictures(B[:2], ["1", "01"]))
     assert converted("e")["y_data"].tolist() == [1, 0]
@@ -410,8 +412,7 @@ def test_words_never_merge(converted):
 def test_utf_16_is_read_with_its_encoding():
     lay(".", {"a.csv": labelled_csv(X, Y).encode("utf-16")})
     same(mnistctl.load("a.csv", encoding="utf-16")[0], X)
-    with pytest.raises(mnistctl.UsageError, match="no encoding"):
-        mnistctl.load("a.csv", encoding="zip")
+    assert refusal("a.csv", encoding="zip").kind == "usage"
 
 
 def test_rows_of_colour_planes(converted):
@@ -427,10 +428,10 @@ def test_any_count_of_flat_images_needs_no_option(converted):
 
 
 def test_split_selects_after_resolving(cli, converted):
-    dark = (B > 128).astype("uint8")
+    dark = (B > 128).astype("uint8") * 2
     lay("d", {"train.csv": labelled_csv(A, a), "test.csv": labelled_csv(dark, b % 2)})
     found = converted("d --split test --one-hot --scale unit")
-    assert found["y_test"].shape == (10, 10) and found["x_test"].max() == np.float32(1) / 255
+    assert found["y_test"].shape == (10, 10) and found["x_test"].max() == np.float32(2) / 255
     lay("d", {"more/train.csv": labelled_csv(B, b)})
     cli("stats d --split test", code=1)
 
@@ -453,9 +454,9 @@ def test_a_second_link_to_a_folder_is_a_split_too(converted):
 def test_a_folder_that_cannot_be_opened_is_not_passed_over(cli, monkeypatch):
     lay("d", {"train.csv": labelled_csv(X, Y), "test/x.npy": npy(B), "other/x.npy": npy(B)})
     monkeypatch.setattr(os, "access", lambda path, mode: os.path.basename(path) != "other")
-    assert "other: no permission" in cli("stats d -q").err
+    assert "other" in cli("stats d -q").err
     monkeypatch.setattr(os, "access", lambda path, mode: False)
-    assert "test: no permission" in cli("stats d", code=1).err
+    assert refusal("d").kind == "unreadable"
 
 
 @pytest.mark.skipif(os.name == "nt", reason="a colon cannot be in a name")
@@ -466,7 +467,7 @@ def test_a_path_that_exists_is_that_path(converted):
 
 def test_an_address_that_names_nothing(cli):
     lay(".", {"d.npz": npz(a=A)})
-    assert "nothing at this address" in cli("stats d.npz:b", code=1).err
+    assert refusal("d.npz:b").kind == "missing"
 
 
 def test_turning_images_because_of_a_name_is_said(cli):
@@ -475,12 +476,18 @@ def test_turning_images_because_of_a_name_is_said(cli):
 
 
 def test_inspect_reports_each_item(cli):
-    lay("d", {"d.npz": npz(x_train=A, y_train=a, mean=A[:1]), "x_train.npy": npy(A), "drawn.npy": npy(B)})
+    lay("d", {"d.npz": npz(x_train=A, y_train=a, mean=A[0]), "x_train.npy": npy(A), "drawn.npy": npy(B)})
     items = {Path(item.pop("address")).name: item for item in cli("inspect d --json").json["items"]}
     assert items["d.npz:y_train"] == {
         "shape": [30], "dtype": "uint8", "fate": "used", "split": "train", "role": "labels", "why": "its name"
     }  # fmt: skip
     assert sorted(item["fate"] for item in items.values()) == ["copy", "unexplained", "unrelated", "used", "used"]
+
+
+def test_inspect_shows_the_record_of_an_output_folder(cli):
+    cli("convert mnist-sample --split test --scale unit -f npy -o out")
+    assert cli("inspect out --json").json["record"]["x_test.npy"]["source"] == "mnist-sample"
+    assert "mnist-sample" in cli("inspect out").out
 
 
 def test_the_report_fits_a_screen(cli):

@@ -5,11 +5,11 @@ import random
 from dataclasses import dataclass
 
 import pytest
+from mnistctl.download.state import MirrorHealth, Offer, Target
 
 from mnistctl import catalog
 from mnistctl.download.faults import Fault, FaultKind, TransientError
 from mnistctl.download.plan import Plan
-from mnistctl.download.state import MirrorHealth, Offer, Target
 
 FILES = catalog.get("mnist").files
 TOTAL = sum(file.size for file in FILES)

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from forms import hdf5, npz, picture
 from helpers import IMAGES, LABELS, X, Y, flip, idx_bytes, lay, npy_bytes, same, symlink, tar_bytes, tree, zip_bytes
+from questions import refusal
 
 import mnistctl
 
@@ -83,35 +84,37 @@ def test_each_form_gives_the_same_data(cli, converted, kind):
     assert tree("deep") == before
 
 
+# Each row is the file's bytes, the kind of the error, and any facts that the message must give.
 BAD = {
-    'a web page ("403 Forbidden")': b"\n\n<!DOCTYPE html><html><title>403\n Forbidden</title>",
-    'XML error ("AccessDenied")': b'<?xml version="1.0"?><Error><Code>AccessDenied</Code></Error>',
-    'error ("Entry not found")': b'{"error": "Entry not found"}',
-    'text, not data: "404: Not Found"': b"404: Not Found",
-    "git lfs pull": b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n",
-    ": empty": b"",
-    "a sound gzip with nothing in it": gz(b""),
-    "cut short: its compressed data": gz(x)[:1500],
-    "damaged compressed data": flip(gz(x), 2000),
-    "damaged compressed data (": flip(lzma.compress(x), 2000),
-    "cut short: 18 of 20 images are whole": x[:-1000],
-    "cut short inside its header": x[:9],
-    "exactly 4 times the declared data: are channels": gz(x + x[16:] * 3),
-    "written little-endian": struct.pack("<4I", 2051, 20, 28, 28) + x[16:],
-    "(20, 28, 28) is written little-endian": x[:4] + struct.pack("<3I", 20, 28, 28) + x[16:],
-    "and the limit is": gz(struct.pack(">4I", 2051, 2**32 - 1, 2**31, 2**31) + bytes(99)),
-    "a pickle that needs code": gz(pickle.dumps(Path())),
-    "text mode changes line endings": x.replace(b"\n", b"\r\n"),
-    "re-encoded as UTF-16": gz(x).decode("cp437").encode("utf-16"),
-    "damaged by saving it as text": gz(x).decode(errors="replace").encode(),
-    "swapped": y,
-    "unfinished download": bytes(5000),
-    "too many layers": gz(gz(gz(gz(x)))),
-    "its magic number is 0x01020304": b"\1\2\3\4\0\xff",
+    "a web page": (b"\n\n<!DOCTYPE html><html><title>403\n Forbidden</title>", "placeholder", "403 Forbidden"),
+    "an XML error": (b'<?xml version="1.0"?><Error><Code>AccessDenied</Code></Error>', "placeholder", "AccessDenied"),
+    "a JSON error": (b'{"error": "Entry not found"}', "placeholder", "Entry not found"),
+    "a plain error": (b"404: Not Found", "not-data", "404: Not Found"),
+    "a Git LFS pointer": (b"version https://git-lfs.github.com/spec/v1\nsize 9\n", "placeholder", "git lfs pull"),
+    "empty": (b"", "empty"),
+    "a gzip of nothing": (gz(b""), "empty"),
+    "a truncated gzip": (gz(x)[:1500], "cut-short"),
+    "a damaged gzip": (flip(gz(x), 2000), "damaged"),
+    "a damaged xz": (flip(lzma.compress(x), 2000), "damaged"),
+    "truncated images": (x[:-1000], "cut-short", "18 of 20"),
+    "a truncated header": (x[:9], "cut-short"),
+    "channels missing from the header": (gz(x + x[16:] * 3), "damaged", "4 times"),
+    "a little-endian header": (struct.pack("<4I", 2051, 20, 28, 28) + x[16:], "damaged", "little-endian"),
+    "little-endian sizes": (x[:4] + struct.pack("<3I", 20, 28, 28) + x[16:], "damaged", "little-endian"),
+    "an absurd header": (gz(struct.pack(">4I", 2051, 2**32 - 1, 2**31, 2**31) + bytes(99)), "over-limit"),
+    "a pickle that needs code": (gz(pickle.dumps(Path())), "unsupported", "pathlib"),
+    "changed line endings": (x.replace(b"\n", b"\r\n"), "damaged", "line endings"),
+    "saved as UTF-16": (gz(x).decode("cp437").encode("utf-16"), "damaged", "UTF-16"),
+    "saved as text": (gz(x).decode(errors="replace").encode(), "damaged", "text"),
+    "swapped with the labels": (y, "mismatch"),
+    "zeros": (bytes(5000), "damaged"),
+    "too many layers": (gz(gz(gz(gz(x)))), "over-limit"),
+    "an unknown magic number": (b"\1\2\3\4\0\xff", "unrecognised", "0x01020304"),
 }
 
 
-def refused(cli, source, *said):
+def refused(cli, source, kind, *said):
+    assert refusal(source).kind == kind
     for command in ("verify", "stats", "convert -o out.npz", "convert -f csv -o out"):
         message = cli(command, source, code=1).err
         assert all(words in message for words in said), message
@@ -119,39 +122,40 @@ def refused(cli, source, *said):
     assert not [name for name in os.listdir() if name.startswith(("out", ".mnistctl"))]
 
 
-@pytest.mark.parametrize("said", BAD)
-def test_each_damage_is_named_by_every_command(cli, said):
-    refused(cli, lay("data", {f"{IMAGES}.gz": BAD[said], f"{LABELS}.gz": gz(y)}), f"{IMAGES}.gz", said)
+@pytest.mark.parametrize("damage", BAD)
+def test_each_damage_is_named_by_every_command(cli, damage):
+    data, *expected = BAD[damage]
+    refused(cli, lay("data", {f"{IMAGES}.gz": data, f"{LABELS}.gz": gz(y)}), *expected, f"{IMAGES}.gz")
 
 
 @pytest.mark.parametrize(
-    ("files", "said"),
+    ("files", "kind", "said"),
     [
-        ({IMAGES: x, LABELS: idx_bytes(Y[:19])}, [IMAGES, "20 images", LABELS, "19 labels"]),
-        ({**PAIR, "more/test-images.idx": idx_bytes(X[::-1])}, [IMAGES, "test-images.idx", "differ"]),
-        ({"mnist.pkl.gz": gz(pickle.dumps([X, Path()]))}, ["mnist.pkl.gz", "pickle", "never run"]),
-        ({"d.npz": npz(x_test=X, y_test=np.array([Path()] * 20))}, ["y_test", "pickle", "never run"]),
-        ({"mnist.npz": npz(x_test=X, y_test=Y)[:-30]}, ["mnist.npz", "cut short"]),
-        ({"d.npz": flip(npz(x_test=X, y_test=Y), 9000)}, ["x_test", "damaged"]),
-        ({"d.npz": npz(x_test=X * np.nan, y_test=Y)}, ["x_test", "NaN"]),
-        ({"d.npz": npz(x_test=X, y_test=Y / 2)}, ["y_test", "3.5 is not a whole number"]),
-        ({"x_test.npy": npy_bytes(X)[:-1]}, ["x_test.npy", "19 of 20"]),
-        ({"mnist.h5": hdf5({"x": X})[:3000]}, ["mnist.h5", "cut short"]),
-        ({"d.tar": tar_bytes({LABELS: y, IMAGES: x})[:9000]}, ["d.tar", IMAGES, "cut short"]),
-        ({"0/0.png": picture(X[0]), "1/1.png": picture(X[1, :20])}, ["0.png", "1.png", "(20, 28)"]),
-        ({"0/0.png": picture(X[0]), "1/1.png": flip(picture(X[1]), 60)}, ["1.png", "damaged"]),
-        ({"notes.txt": "nothing"}, ["no images or labels"]),
+        ({IMAGES: x, LABELS: idx_bytes(Y[:19])}, "mismatch", [IMAGES, "20", LABELS, "19"]),
+        ({**PAIR, "more/test-images.idx": idx_bytes(X[::-1])}, "ambiguous", [IMAGES, "test-images.idx"]),
+        ({"mnist.pkl.gz": gz(pickle.dumps([X, Path()]))}, "unsupported", ["mnist.pkl.gz"]),
+        ({"d.npz": npz(x_test=X, y_test=np.array([Path()] * 20))}, "unsupported", ["y_test"]),
+        ({"mnist.npz": npz(x_test=X, y_test=Y)[:-30]}, "cut-short", ["mnist.npz"]),
+        ({"d.npz": flip(npz(x_test=X, y_test=Y), 9000)}, "damaged", ["x_test"]),
+        ({"d.npz": npz(x_test=X * np.nan, y_test=Y)}, "damaged", ["x_test", "NaN"]),
+        ({"d.npz": npz(x_test=X, y_test=Y / 2)}, "unsupported", ["y_test", "3.5"]),
+        ({"x_test.npy": npy_bytes(X)[:-1]}, "cut-short", ["x_test.npy", "19 of 20"]),
+        ({"mnist.h5": hdf5({"x": X})[:3000]}, "damaged", ["mnist.h5"]),
+        ({"d.tar": tar_bytes({LABELS: y, IMAGES: x})[:9000]}, "cut-short", ["d.tar", IMAGES]),
+        ({"0/0.png": picture(X[0]), "1/1.png": picture(X[1, :20])}, "mismatch", ["0.png", "1.png"]),
+        ({"0/0.png": picture(X[0]), "1/1.png": flip(picture(X[1]), 60)}, "damaged", ["1.png"]),
+        ({"notes.txt": "nothing"}, "missing", ["data"]),
     ],
 )
-def test_other_faults_name_their_files(cli, files, said):
-    refused(cli, lay("data", files), *said)
+def test_other_faults_name_their_files(cli, files, kind, said):
+    refused(cli, lay("data", files), kind, *said)
 
 
-def test_a_dangling_link_and_a_loop(cli):
+def test_a_broken_link_and_a_loop(cli):
     lay("data", {LABELS: y})
     symlink("../annex/object", f"data/{IMAGES}")
     symlink(".", "data/loop")
-    refused(cli, "data", IMAGES, "dangling link", "annex/object")
+    refused(cli, "data", "unreadable", IMAGES, "annex/object")
 
 
 def test_a_pickle_is_never_run(cli):

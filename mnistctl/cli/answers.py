@@ -24,11 +24,14 @@ def commands(error: Error, command: click.Command, typed: Sequence[str]) -> list
         options[option.name or ""] = [word for own in given for word in (option.opts[0], own)] or [option.opts[0]]
     # A command such as diff reads two sources with the same options, so an answer for one goes in a dataset file.
     name = command.name if "sources" in values else None
-    return [["mnistctl", *map(redact.address, _arguments(name, error, own, options))] for own in error.answers]
+    typed_sources = values.get("sources")
+    sources = error.sources or (typed_sources if isinstance(typed_sources, tuple) else ())
+    answers = error.answers if sources else ()
+    return [["mnistctl", *map(redact.address, _arguments(name, sources, own, options))] for own in answers]
 
 
-def _arguments(command: str | None, error: Error, answer: Answer, options: dict[str, list[str]]) -> list[str]:
-    given = answer.sources or error.sources
+def _arguments(command: str | None, asked: Sequence[str], answer: Answer, options: dict[str, list[str]]) -> list[str]:
+    given = answer.sources or asked
     sources = [f"./{own}" if own.startswith("-") and own != "-" else own for own in given]
     added = {name: [f"--{name.replace('_', '-')}", str(value)] for name, value in answer.options.items()}
     kept = {name: words for name, words in options.items() if name not in added}

@@ -10,7 +10,7 @@ from ..catalog import Dataset
 from ..errors import Error
 from ..layout import IMAGES, Binding, Slot
 from .inventory import Inventory
-from .inventory.items import ArrayItem, Item
+from .inventory.items import ArrayItem, ColumnItem, Item
 
 NO_SPLIT = "data"
 _AS_STORED = Binding(())
@@ -49,7 +49,8 @@ class Claim:
     @property
     def has_images_beside(self) -> bool:
         """Whether these are labels in one table with images."""
-        return self.slot.role != IMAGES and bool(self.item.table and self.item.table.has_images)
+        item = self.item
+        return isinstance(item, ColumnItem) and item.table.has_images and IMAGES not in (item.role, self.slot.role)
 
     @property
     def item_axis(self) -> int:

@@ -1,17 +1,19 @@
 """Labels in one form, whichever way they were saved: an integer or a class name for each item."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 
 from ... import idx, pixels
 from ...data import Array, Rows, raw
-from ...errors import DataError, Kind
+from ...errors import Answer, DataError, Kind, question
 from ...files.entry import sha256
 from ...layout import Binding
 from ..published import HABITS
 
 _WHOLE_NUMBER = re.compile(r"[-+]?\d{1,15}([.,]0*)?|[-+]?\d\.\d+e[-+]?\d+", re.A)
+_COMMON_ENCODINGS = ("gbk", "cp1252", "shift_jis", "big5", "cp1251", "euc_kr")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?", re.A)
 
 
@@ -59,7 +61,7 @@ def _not_labels(name: str, values: Array) -> DataError:
 def _from_text(name: str, values: Array, encoding: str | None) -> Array:
     """Numbers if every cell spells one, else text."""
     distinct, places = np.unique(values, return_inverse=True)
-    texts = [_text(name, word, encoding) for word in distinct.tolist()]
+    texts = _decoded(name, distinct.tolist(), encoding)
     if "" in texts:
         raise DataError(f"{name}: item {(places == texts.index('')).argmax()} has no label", "fill it in, or drop it")
     if all(_WHOLE_NUMBER.fullmatch(text) or _FRACTION.fullmatch(text) for text in texts):
@@ -71,17 +73,22 @@ def _from_text(name: str, values: Array, encoding: str | None) -> Array:
     return np.array(texts)[places]
 
 
-def _text(name: str, word: str | bytes, encoding: str | None) -> str:
-    try:
-        text = word.decode(encoding or "utf-8") if isinstance(word, bytes) else word
-        text.encode()
-    except UnicodeError:
-        raise DataError(
-            f"{name}: its labels are not {encoding or 'UTF-8'} text",
-            "say how the file was saved with --encoding, such as gbk, shift_jis or cp1252",
-            Kind.AMBIGUOUS,
-        ) from None
-    return text
+def _decoded(name: str, labels: list[str | bytes], encoding: str | None) -> list[str]:
+    """Readers keep bytes that they cannot decode, so text is checked too. The answers are the encodings that work."""
+    with suppress(UnicodeError):
+        texts = [label.decode(encoding or "utf-8") if isinstance(label, bytes) else label for label in labels]
+        "".join(texts).encode()
+        return texts
+    answers = []
+    for other in _COMMON_ENCODINGS:
+        with suppress(UnicodeError):
+            stored = [
+                own if isinstance(own, bytes) else own.encode(encoding or "utf-8", "surrogateescape") for own in labels
+            ]
+            texts = [label.decode(other) for label in stored]
+            answers.append(Answer(f"the labels include {', '.join(texts[-3:])}", options={"encoding": other}))
+    message = f"{name}: its labels are not {encoding or 'UTF-8'} text"
+    raise question(message, "say how the file was saved, with --encoding", answers)
 
 
 def _from_table(name: str, values: Array) -> Array:

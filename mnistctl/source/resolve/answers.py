@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ...errors import MOST_ANSWERS, Answer
 from ...layout import IMAGES, LABELS, Slot
-from ..claims import Basis, Claim
+from ..claims import NO_SPLIT, Basis, Claim
 from ..inventory.items import ArrayItem, ColumnItem, Item
 from . import fates, names, orientation, proposals, rules
 from .choose import Choice
@@ -42,10 +42,11 @@ class Answers:
             else:
                 found += _by_address(meaning, self._preferring(claim, slot))
         if slot not in choice.filled and choice.filled:
-            last = _by_address(f"there are no {slot}", choice.filled)
-        else:
-            last = [self._dataset_file()] if slot.role == IMAGES else []
-        return found[: MOST_ANSWERS - len(last)] + last or [self._dataset_file()]
+            without = _by_address(f"there are no {slot}", choice.filled)
+            return (found[: MOST_ANSWERS - 1] or [self._dataset_file()]) + without
+        if slot.role == IMAGES or not found:
+            return [*found[: MOST_ANSWERS - 1], self._dataset_file()]
+        return found
 
     def for_class_folders(self) -> list[Answer]:
         """The reading without the folders that may not be classes, and the reading with them."""
@@ -65,11 +66,13 @@ class Answers:
         preferred = {own.slot: own for own in self._choice.claims if _name_without_split(own) == name}
         preferred = {own: theirs for own, theirs in preferred.items() if theirs is not claim} | {slot: claim}
         promoted = {own: replace(own, slot=own_slot, basis=Basis.DECLARATION) for own_slot, own in preferred.items()}
-        choice = Choice([promoted.get(own, own) for own in self._choice.claims], self._choice.mixed_sizes)
+        settled = {own.slot for own in promoted.values() if own.slot.role == IMAGES}
+        others = (own for own in self._choice.claims if own not in promoted and own.slot not in settled)
+        choice = Choice([*promoted.values(), *others], self._choice.mixed_sizes)
         filled = dict(choice.filled)
         for images in choice.chosen_images if slot.role == IMAGES else ():
             beside = (own for own in choice.labels if own.item.path[:-1] == images.item.path[:-1])
-            fitting = [own for own in beside if own.slot.split == images.slot.split and own.item.files]
+            fitting = [own for own in beside if own.slot.split == images.slot.split]
             fitting = [own for own in fitting if fates.has_a_class_for(images, own)]
             if len(fitting) == 1:
                 filled.setdefault(Slot(images.slot.split, LABELS), fitting[0])
@@ -82,7 +85,10 @@ class Answers:
             dict.fromkeys([*candidates, *choice.chosen_images, *(c for own in choice.rivals.values() for c in own)])
         )
         claims = [claim for claim in claims if claim.slot.role == IMAGES]
-        if len(candidates) < 2 or any(choice.has_labels(own) and not own.item.is_image_files for own in claims):
+        arrays = [claim for claim in claims if not claim.item.is_image_files]
+        lists = {(own.item.path[:-1], count) for own in choice.labels for count in own.label_counts}
+        have_lists = arrays and all((own.item.path[:-1], own.image_count) in lists for own in arrays)
+        if len(candidates) < 2 or have_lists or any(map(choice.has_labels, arrays)):
             return []
         pattern = proposals.for_classes(claims)
         if not pattern:
@@ -101,8 +107,15 @@ def _name_without_split(claim: Claim) -> tuple[str, list[tuple[str, frozenset[st
 
 
 def _by_address(meaning: str, filled: Filled) -> list[Answer]:
+    """The answer that gives these claims' addresses. There is none if the addresses would fill other slots."""
     addresses = tuple(part.address for claim in filled.values() for part in claim.parts)
-    return _with_orientation(Answer(meaning, addresses), filled) if len(addresses) <= _MOST_ADDRESSES else []
+    given = [
+        replace(claim, basis=Basis.DECLARATION, slot=Slot(names.split_of(claim.item.path) or NO_SPLIT, slot.role))
+        for slot, claim in filled.items()
+    ]
+    if len(addresses) > _MOST_ADDRESSES or len(Choice(given).filled) < len(filled):
+        return []
+    return _with_orientation(Answer(meaning, addresses), filled)
 
 
 def _with_orientation(answer: Answer, filled: Filled) -> list[Answer]:

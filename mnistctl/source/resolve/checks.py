@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from ...data import SPLITS
 from ...errors import DataError, Kind, question
 from ...layout import IMAGES, LABELS, Slot
 from ..claims import NO_SPLIT, Basis, Claim, Fate, Problem, Verdict
@@ -36,9 +37,9 @@ def problems(case: Case) -> list[Problem]:
 
 def unreadable_data(case: Case) -> Iterator[Problem]:
     """A file cannot be read, and the user named it, or the data seems to need it."""
-    for item in case.items:
-        if isinstance(item, UnreadItem) and item.path and _is_needed(item, case):
-            yield Problem(item.error, (item,))
+    needed = [item for item in case.items if isinstance(item, UnreadItem) and item.path and _is_needed(item, case)]
+    for item in sorted(needed, key=lambda item: not names.meaning_of(item.path).is_conventional):
+        yield Problem(item.error, (item,))
 
 
 def _is_needed(item: UnreadItem, case: Case) -> bool:
@@ -50,7 +51,8 @@ def _is_needed(item: UnreadItem, case: Case) -> bool:
     meaning = names.meaning_of(item.path) if item.role else names.meaning(item.path[-1])
     if has_image_extension(item.path[-1]) or (item.role == IMAGES and not item.entry and not meaning.split):
         return not choice.filled
-    if item.role or has_idx_extension(item.path[-1]) or not any(map(choice.is_sure, choice.chosen_images)):
+    has_only_figures = all(own.item.is_image_files and not choice.is_sure(own) for own in choice.chosen_images)
+    if item.role or has_idx_extension(item.path[-1]) or has_only_figures:
         return True
     if kind in _HARMLESS and not (kind == Kind.UNRECOGNISED and has_data_extension(item.path[-1])):
         lacks_labels = any(Slot(slot.split, LABELS) not in choice.filled for slot in choice.filled)
@@ -79,7 +81,7 @@ def rival_images(case: Case) -> Iterator[Problem]:
     choice = case.choice
     others = [claim for claim in case.unexplained(IMAGES) if fates.has_the_images_size(claim, choice)]
     has_labels = any(slot.role == LABELS for slot in choice.filled)
-    for slot in dict.fromkeys(claim.slot for claim in (*choice.chosen_images, *others)):
+    for slot in (Slot(split, IMAGES) for split in SPLITS):
         holder, rivals = choice.filled.get(slot), choice.rivals.get(slot, [])
         own = [claim for claim in others if claim.slot == slot]
         if not holder and (slot.split != NO_SPLIT or not choice.filled):
@@ -144,12 +146,12 @@ def no_images(case: Case) -> Iterator[Problem]:
     unread = [item for item in case.items if isinstance(item, UnreadItem) and item.path]
     if any(_is_needed(item, case) for item in unread):
         return
-    lists = [claim for claim in case.choice.labels if claim.basis > Basis.SHAPE]
+    lists = [claim for claim in case.choice.labels if rules.container_meaning(claim.item).role == LABELS]
     named_as_data = [item for item in unread if has_data_extension(item.path[-1])]
     if named_as_data and not lists:
         yield Problem(named_as_data[0].error, (named_as_data[0],))
         return
-    hint = "a file for each image is read only if it is an image file, such as PNG"
+    hint = "give --image-shape for images under 8x8; a file for each image must be an image file, such as PNG"
     if lists:
         hint = f"{lists[0].address} could be labels; to read labels alone, give --only labels, or give their address"
     yield Problem(DataError(f"{case.source}: no images were found", hint, Kind.MISSING))

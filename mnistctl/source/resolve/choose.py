@@ -96,7 +96,8 @@ class Choice:
         claims = [claim for claim in self.labels if claim.slot == slot and self._go_together(images, claim)]
         claims = claims or [replace(claim, slot=slot) for claim in self.labels if self._is_named_for(images, claim)]
         # Labels in the images' own table are the only ones that are certainly in the same order.
-        self._fill(slot, _strongest([claim for claim in claims if claim.has_images_beside] or claims), claims)
+        certain = [claim for claim in claims if claim.has_images_beside or claim.basis is Basis.DECLARATION]
+        self._fill(slot, _strongest(certain or claims), claims)
 
     def _go_together(self, images: Claim, labels: Claim) -> bool:
         if labels.basis is Basis.SHAPE or is_elsewhere_in_predictions(labels, images):
@@ -136,7 +137,8 @@ class Choice:
         is_given = labels.basis is Basis.DECLARATION or labels.item.naming is Naming.NAMED
         if not is_given or labels.basis is Basis.SHAPE or labels.has_images_beside or not self.lacks_images(labels):
             return False
-        fitting = [own for own in self.chosen_images if shapes.image_counts(own) & labels.label_counts]
+        unlabelled = (own for own in self.chosen_images if not self.has_labels(own))
+        fitting = [own for own in unlabelled if shapes.image_counts(own) & labels.label_counts]
         return fitting == [images] and NO_SPLIT in (labels.slot.split, images.slot.split)
 
     def lacks_images(self, labels: Claim) -> bool:
@@ -205,8 +207,10 @@ def _file_of(item: ArrayItem) -> tuple[str, ...]:
 
 def is_elsewhere_in_predictions(labels: Claim, images: Claim) -> bool:
     """Whether labels are in a file or folder that is named as predictions, and the images are not in that place."""
-    path = labels.item.path
-    return names.mentions(path[names.shared_start(path, images.item.path) :], names.PREDICTIONS)
+    if not names.mentions(labels.item.path, names.PREDICTIONS):
+        return False
+    only_labels = _distinct_words(labels.item, images.item) - _distinct_words(images.item, labels.item)
+    return not only_labels.isdisjoint(names.PREDICTIONS)
 
 
 def _distinct_words(item: ArrayItem, other: ArrayItem) -> set[str]:

@@ -65,7 +65,7 @@ def has_the_images_size(claim: Claim, choice: Choice) -> bool:
 
 
 def has_a_class_for(images: Claim, labels: Claim) -> bool:
-    if images.image_count not in labels.label_counts or is_elsewhere_in_predictions(labels, images):
+    if shapes.image_counts(images).isdisjoint(labels.label_counts) or is_elsewhere_in_predictions(labels, images):
         return False
     is_constant_column = labels.item.table and (labels.item.values == labels.item.values[:1]).all()
     return not is_constant_column and shapes.could_be_classes(labels)

@@ -100,9 +100,10 @@ def likely_subset(own: ImageSet) -> ImageSet | None:
         kept, tag = {called_images[0]}, called_images[0]
     else:
         return None
-    pairs = [(file, name) for file, name in zip(own.members, own.classes or (), strict=True) if name in kept]
-    labels = [name for _, name in pairs] if kept is numbers else None
-    return ImageSet(own.folder, (*own.tags, tag), [file for file, _ in pairs], labels)
+    class_of = {file.entry.name: name for file, name in zip(own.members, own.classes or (), strict=True)}
+    members = in_order([file for file in own.members if class_of[file.entry.name] in kept])
+    labels = [class_of[file.entry.name] for file in members] if kept is numbers else None
+    return ImageSet(own.folder, (*own.tags, tag), members, labels)
 
 
 def _by_tags(files: list[ImageFile], depth: int) -> list[tuple[Path, list[ImageFile]]]:

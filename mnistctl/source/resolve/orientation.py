@@ -32,7 +32,7 @@ _MEANINGS = {
 
 
 def settle(filled: Mapping[Slot, Claim]) -> tuple[dict[Slot, Claim], list[Problem]]:
-    """The claims with their reading, and a question if some have more than one."""
+    """The claims with their reading, and a question if some have more than one. Those claims stay as they are."""
     readings = {
         slot: _readings(claim, filled.get(Slot(slot.split, LABELS)))
         for slot, claim in filled.items()
@@ -45,10 +45,18 @@ def settle(filled: Mapping[Slot, Claim]) -> tuple[dict[Slot, Claim], list[Proble
         own = [reading for reading in own if reading.image_size in sizes] or own
         alike = [reading for reading in own if _way(reading) in shown]
         own = alike if len(alike) == 1 else own
-        settled[slot] = own[0]
-        if len(own) > 1:
+        if _is_usual_tie(own[0].item.shape):
+            own = [reading for reading in own if not reading.item_axis] or own
+        if len(own) == 1:
+            settled[slot] = own[0]
+        else:
             unclear.append(own)
     return settled, [_ask(own) for own in unclear[:1]]
+
+
+def _is_usual_tie(shape: tuple[int, ...]) -> bool:
+    """Whether the number of items only happens to equal the last axis, as in (28, 28, 28) and (784, 784)."""
+    return shape[0] == shape[-1] and (len(shape) == 3 or shape[0] == shapes.MNIST_SIZE)
 
 
 def _way(reading: Claim) -> tuple[object, ...]:
@@ -82,14 +90,14 @@ def _item_axes(images: Claim, labels: Claim | None) -> list[Claim]:
         return [first]
     if labels and first.image_count not in labels.label_counts:
         return [replace(last, why=f"{last.why}; the number of labels shows that its items are along its last axis")]
-    if len(shape) == 2:
-        has_named_columns = table and table.has_header and not images.item.path[-1].isdecimal()
-        is_flat_mnist = shape[1] == shapes.MNIST_SIZE
-        fits_last_only = images.binding.shape and first.image_size != last.image_size
-        return [first] if is_flat_mnist or has_named_columns else [last] if fits_last_only else [last, first]
-    if len(shape) == 3 and _elongation(*shape[1:]) < _elongation(*shape[:2]):
+    if _is_usual_tie(shape):
+        return readings
+    if len(shape) == 3:
+        return [first] if _elongation(*shape[1:]) <= _elongation(*shape[:2]) else [last, first]
+    if shape[1:] == (shapes.MNIST_SIZE,) or (table and table.has_header):
         return [first]
-    return [first, last] if len(shape) == 3 and shape[0] == shape[2] else [last, first]
+    only_last_fits = images.binding.shape and first.image_size != math.prod(images.binding.shape)
+    return [last] if only_last_fits else [last, first]
 
 
 def _elongation(height: int, width: int) -> float:
