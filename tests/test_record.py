@@ -194,6 +194,7 @@ def test_a_split_is_never_there_twice_or_half_replaced(cli):
     os.rename("out", "idx")
     cli(f"convert {TEST} --classes 0,1 -f png -o out")
     refused(f"{TEST} --classes 2,3 -f png", ".png")
+    refused(f"{TEST} --classes 0,1 --limit 9 -f png", ".png")  # each new file is there already
 
 
 @pytest.mark.parametrize("format", FOLDER_FORMATS)

@@ -23,8 +23,9 @@ def update(run: Run, force: bool, events: Events, staged: Path, folder: Path, ch
     new = {name: run.entry(part, checksum(staged / name)) for name, part in new_parts.items()}
     staying = {name: part for name, part in old_parts.items() if name not in new}
     old = entries.unchanged(folder, {name: entry for name, entry in entries.load(folder).items() if name in staying})
+    _refuse_stale_images(staged, folder, sorted(old_parts.keys() & new.keys()))
     if changes_folder:
-        _refuse_stale_files(staged, folder, new_parts, old_parts)
+        _refuse_second_copies(folder, new_parts, staying)
         _refuse_conflicts(run, folder, new, old)
         if doubt := next(_doubts(folder, new, old, staying.keys() - old.keys()), None):
             if not force:
@@ -33,20 +34,26 @@ def update(run: Run, force: bool, events: Events, staged: Path, folder: Path, ch
     entries.save(staged, old | new)
 
 
-def _refuse_stale_files(staged: Path, folder: Path, new: Mapping[str, Part], old: Mapping[str, Part]) -> None:
-    """Refuse if a split would be only partly replaced, or would be there twice, such as with and without .gz."""
-    for name, part in old.items():
-        stale = []
-        if name not in new and part in new.values():
-            stale = [folder / name]
-        elif name in new and part.format == "png":
-            stale = [folder / name / file for file in set(png_files(folder / name)) - set(png_files(staged / name))]
-        if stale:
-            raise LocalError(
-                f"{min(stale)} is not part of this output, but it would be read together with it",
-                f"write to a new folder, or first move {folder / name} away",
-                Kind.MISMATCH,
-            )
+def _refuse_stale_images(staged: Path, folder: Path, replaced: Collection[str]) -> None:
+    """Refuse if a split of PNG files would keep some old files, even if all the new ones are there already."""
+    for name in replaced:
+        if stale := set(png_files(folder / name)) - set(png_files(staged / name)):
+            raise _stale(folder / name / min(stale), folder / name)
+
+
+def _refuse_second_copies(folder: Path, new: Mapping[str, Part], staying: Mapping[str, Part]) -> None:
+    """Refuse if a part would be there twice in one format, such as with and without .gz."""
+    for name, part in staying.items():
+        if part in new.values():
+            raise _stale(folder / name, folder / name)
+
+
+def _stale(file: Path, part: Path) -> LocalError:
+    return LocalError(
+        f"{file} is not part of this output, but it would be read together with it",
+        f"write to a new folder, or first move {part} away",
+        Kind.MISMATCH,
+    )
 
 
 def _refuse_conflicts(run: Run, folder: Path, new: Mapping[str, Entry], old: Mapping[str, Entry]) -> None:
