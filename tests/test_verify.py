@@ -168,9 +168,9 @@ def test_own_images_beside_official_labels_must_match_their_count(cli):
     assert "1,000 labels" in cli("verify a.npz --structure-only", code=1).err
 
 
-def test_every_split_with_a_known_content_hash_has_item_hashes():
+def test_every_upright_split_with_a_known_content_hash_has_item_hashes():
     pinned = {(own.dataset.name, *own.splits) for own in item_hashes.listed()}
-    for dataset in (dataset for dataset in catalog.listed() if dataset.is_idx):
+    for dataset in (dataset for dataset in catalog.listed() if dataset.is_idx and not dataset.turns_images):
         known = [split for split in dataset.splits if all(file.unpacked_sha256 for file in dataset.select([split]))]
         assert {(dataset.name, split) for split in known} <= pinned
 

@@ -16,8 +16,8 @@ from .items import Items
 
 # One fixed distance does not suit all data. The limit is a share of the median distance to the tenth-nearest image.
 _SHARE, _RANK = 1 / 5, 10
-_SAMPLE = 128  # images that measure that median, and give the directions of the projection
-_DIMENSIONS = 48
+_LIMIT_SAMPLE = 512  # images that measure that median; with 128, it was off by up to 4%
+_DIMENSIONS, _PROJECTION_SAMPLE = 48, 128
 _QUERIES, _CANDIDATES = 256, 1024  # compared at a time, so that their distances stay in the processor's cache
 
 
@@ -55,7 +55,7 @@ def neighbours(a: Items, wanted: Array, b: Items, events: Events) -> Neighbours:
 class _Search:
     def __init__(self, candidates: Array, limit: float) -> None:
         self._candidates, self._limit = candidates, limit
-        sample = _sample(candidates)
+        sample = _sample(candidates, _PROJECTION_SAMPLE)
         self._mean = sample.mean(axis=0)
         self._directions = np.linalg.svd(sample - self._mean, full_matrices=False)[2][:_DIMENSIONS].T
         self._projected = np.concatenate([block @ self._directions for block in _centred(candidates, self._mean)])
@@ -88,18 +88,24 @@ class _Search:
 
 def _limit(images: Array) -> float:
     """The distance below which two images are near copies. `images` are distinct."""
-    sample = _sample(images)
+    parts = _parts(_sample(images, _LIMIT_SAMPLE), _QUERIES)
+    distances = parallel_map(lambda part: _distances_at_rank(part, images), parts)
+    return _SHARE * float(np.median(np.concatenate(list(distances))))
+
+
+def _distances_at_rank(sample: Array, images: Array) -> Array:
     mean = sample.mean(axis=0)
     rank = min(_RANK, len(images) - 1)  # each image of the sample is its own nearest, at rank 0
     nearest = np.empty((len(sample), 0), "float32")
     for squares in _squared_distances(sample - mean, images, mean):
         nearest = np.hstack([nearest, squares])
         nearest = np.partition(nearest, min(rank, nearest.shape[1] - 1), axis=1)[:, : rank + 1]
-    return _SHARE * float(np.median(np.sqrt(nearest[:, rank].clip(min=0))))
+    distances: Array = np.sqrt(nearest[:, rank].clip(min=0))
+    return distances
 
 
-def _sample(images: Array) -> Array:
-    chosen = np.linspace(0, len(images) - 1, min(_SAMPLE, len(images))).astype(int)
+def _sample(images: Array, size: int) -> Array:
+    chosen = np.linspace(0, len(images) - 1, min(size, len(images))).astype(int)
     sample: Array = images[chosen].astype("float32")
     return sample
 
