@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from failures import failure
 from forms import npz, picture, pictures
-from helpers import X, Y, lay, same, sha256, tree
+from helpers import X, Y, lay, npy_bytes, same, sha256, tree
 
 import mnistctl
 from mnistctl.errors import Kind
@@ -86,6 +86,14 @@ def test_a_new_class_is_appended_and_no_label_changes(cli):
     assert {label: image.tobytes() for label, image in zip(labels, images, strict=True)} == {
         label: image.tobytes() for label, image in zip([2, 1, 3], X, strict=False)
     }
+
+
+def test_a_pattern(cli):
+    text = 'classes = ["cat"]\n[train]\nimages = "d/{label}.npy"\n'
+    lay("here", {"a.toml": text, "d/cat.npy": npy_bytes(X[:2]), "d/ant.npy": npy_bytes(X[2:5])})
+    assert cli("pin here/a.toml --json").json["added"] == ["d/ant.npy", "d/cat.npy"]
+    lay(".", {"a.toml": tree("here")["a.toml"]})
+    assert sorted(mnistctl.load("a.toml", mirror="here")[1]) == [0, 0, 1, 1, 1]
 
 
 def test_a_new_numeric_label_is_named_by_its_number(cli):

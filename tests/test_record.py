@@ -1,6 +1,5 @@
 """The output record: a folder never gets files that do not belong together."""
 
-import json
 import os
 import subprocess
 import sys
@@ -266,7 +265,8 @@ def test_the_record_says_how_a_file_was_made_and_nothing_about_this_machine(cli,
         "test.csv": {"split": "test", "source": "mine.npz", "options": options},
     }
     assert "mine.npz, with shuffle=true seed=3" in next(record.lines(summary))
-    text = json.dumps(json.loads(tree("out")[RECORD]))
+    assert cli("inspect out --json").json["record"] == summary
+    text = tree("out")[RECORD].decode()
     assert not [word for word in (tmp_path.name, "secret", "127.0.0.1") if word in text]
 
 
