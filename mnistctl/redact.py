@@ -1,7 +1,7 @@
-"""Keeping secrets out of everything that is shown. A URL's login and its query may each be one.
+"""Hiding the secrets in URLs before they are shown. Both the login and the query may be secret.
 
-The URL may be mistyped, and a password may hold any character, so this does not parse it. It hides
-everything between the scheme and the last `@`, which is sometimes more than was needed.
+A URL may be mistyped, and a password may hold any character, so this module does not parse URLs. It hides
+everything between the scheme and the last `@`, which is sometimes more than is needed.
 """
 
 import re
@@ -16,7 +16,7 @@ _URL_IN_TEXT = rf"(?i)({_SCHEME})((?:{_LOGIN_WITH_SPACES})?\S*[^\s:,;'\"])"
 
 
 def address(given: str) -> str:
-    """One URL, fit to show. A path is returned as it is."""
+    """A URL without its secrets. A path is returned as it is."""
     scheme = re.match(_SCHEME, given, re.IGNORECASE)
     if not scheme:
         return given
@@ -24,12 +24,12 @@ def address(given: str) -> str:
 
 
 def text(message: str) -> str:
-    """A message with every URL in it made fit to show."""
+    """A message without the secrets of any URL in it."""
     return re.sub(_URL_IN_TEXT, lambda url: url[1] + after_scheme(url[2]), message)
 
 
 def after_scheme(rest: str) -> str:
-    """What may be shown of `user:password@host/path?query`."""
+    """The part that may be shown of `user:password@host/path?query`."""
     login, at, location = rest.rpartition("@")
     if "?" in login:
         # Either the password holds a `?` or the query holds an `@`, so both sides may be secret.

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 PAGE = b"\n\n<html><head><title>Sign in to the network</title></head></html>"
 
@@ -45,8 +45,9 @@ class Manner:
     missing: int = 404  # the status for a path that it does not have
     unit: str = "bytes"  # as it is spelt in Content-Range
     interval: float = 0  # it lets one request through in this many seconds, and gives the rest `refusal`
-    error_headers: dict = field(default_factory=dict)
-    unpacks: str = ""  # always, or unless-gzip: it sends a stored .gz unpacked, and says nothing of it
+    error_headers: dict = field(default_factory=dict)  # sent with an error status or a redirect
+    early_hints: bool = False  # it sends `103 Early Hints` before each answer
+    unpacks: str = ""  # always, or unless-gzip: it sends a stored .gz uncompressed, and says nothing of it
     cookie: str = ""  # it redirects to itself until this comes back
     up_and_down: tuple = ()  # it works for so many seconds, then cuts every connection for so many, in turn
 
@@ -140,8 +141,11 @@ class _Files(BaseHTTPRequestHandler):
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self.close_connection = True
             return None
+        if manner.early_hints:
+            self.wfile.write(b"HTTP/1.1 103 Early Hints\r\nLink: </style.css>; rel=preload\r\n\r\n" * 2)
         if manner.redirect:
-            return self.send(302, b"", {"Location": manner.redirect + self.path[1:]})
+            location = manner.redirect + urlsplit(self.path).path[1:]
+            return self.send(302, manner.page, manner.error_headers | {"Location": location})
         if manner.authorization and self.headers["Authorization"] != manner.authorization:
             status = 401
         if manner.refuses_libraries and "python" in self.headers["User-Agent"].lower():
@@ -235,6 +239,20 @@ class Proxy(Mirror):
     def __init__(self, files, authority, login="", **manner):
         self.authority, self.login, self.hosts = authority, login, []
         super().__init__(files, _Intercepting, **manner)
+
+
+class Secure(Proxy):
+    """A mirror or a proxy that is itself reached by https."""
+
+    def __init__(self, files, authority, **manner):
+        self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        authority.issue_cert("127.0.0.1").configure_cert(self.context)
+        super().__init__(files, authority, **manner)
+        self.url = self.url.replace("http", "https")
+
+    def finish_request(self, request, client_address):
+        with self.context.wrap_socket(request, server_side=True) as secured:
+            super().finish_request(secured, client_address)
 
 
 class _Socks(_Files):

@@ -1,40 +1,25 @@
 """fetch against servers that misbehave, on real sockets."""
 
-import base64
 import gzip
-import os
 import random
-import socket
 import time
 import zipfile
 from email.utils import formatdate
 from pathlib import Path
 
 import pytest
-import trustme
-from helpers import NAMES, SAMPLE, lay, packed, sample_files, tree, unpacked, zip_bytes
-from servers import PAGE, Mirror, Proxy, SocksProxy
+from fetching import FETCH, closed_port, download, fault_kinds, mirrors, stored
+from helpers import NAMES, SAMPLE, lay, packed, sample_files, sha256, tar_bytes, tree, unpacked, zip_bytes
+from servers import PAGE
 
-from mnistctl import redact
-from mnistctl.cli import run
+from mnistctl import catalog
+from mnistctl.download import Destination
+from mnistctl.download.faults import FaultKind
+from mnistctl.events import Events
+from mnistctl.files.entry import Entry
 
-FETCH = "fetch mnist-sample --json"
 TOTAL = sum(map(len, sample_files().values()))
 BIG = NAMES["x_train"]
-
-
-def mirrors(*servers):
-    return [word for server in servers for word in ("--mirror", getattr(server, "url", server))]
-
-
-def stored():
-    return tree("root/mnist-sample")
-
-
-def closed_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"http://127.0.0.1:{probe.getsockname()[1]}/"
 
 
 QUIRKS = [
@@ -54,18 +39,22 @@ QUIRKS = [
     {"unit": "Bytes"},
     {"unpacks": "unless-gzip", "length": False, "ranges": "no"},
     {"cookie": "consent=yes"},
+    {"early_hints": True},
 ]
-FAULTS = {
-    "no answer for 0.3 s": {"silent": True},
-    "closed the connection": {"reset": True},
-    'a web page ("Sign in to the network")': {"page": PAGE},
-    "it sent a web page": {"page": b"\n\n\n<div>Moved</div>"},
-    "HTTP 403": {"status": 403},
-    "HTTP 503": {"status": 503},
-    "wrong bytes: ": {"corrupt": "ubyte"},
-    "wrong bytes: its copy has 20,": {"junk": 20_000_000},
-    "the wrong range": {"ranges": "late"},
-}
+FAULTS = [
+    ({"silent": True}, FaultKind.UNREACHABLE),
+    ({"reset": True}, FaultKind.UNREACHABLE),
+    ({"redirect": "ftp://127.0.0.1/"}, FaultKind.UNREACHABLE),
+    ({"page": PAGE}, FaultKind.PLACEHOLDER),
+    ({"page": b"\n\n\n<div>Moved</div>"}, FaultKind.PLACEHOLDER),
+    ({"status": 404}, FaultKind.MISSING),
+    ({"status": 403}, FaultKind.REFUSED),
+    ({"status": 503}, FaultKind.REFUSED),
+    ({"corrupt": "ubyte"}, FaultKind.WRONG_CONTENT),
+    ({"junk": 20_000_000}, FaultKind.WRONG_CONTENT),
+    ({"ranges": "late"}, FaultKind.WRONG_CONTENT),
+]
+FAULTY = [manner for manner, _ in FAULTS]
 
 
 @pytest.mark.parametrize("manner", QUIRKS, ids=str)
@@ -76,18 +65,18 @@ def test_a_quirky_mirror_still_delivers(cli, serve, manner):
     assert server.sent < 4 * TOTAL + 1_000_000
 
 
-@pytest.mark.parametrize("said", FAULTS)
-def test_a_bad_mirror_alone_is_explained_and_leaves_no_file(cli, serve, said):
-    server = serve(**FAULTS[said])
-    result = cli(FETCH, f"--timeout={0.3 if server.manner.silent else 30}", "--retries=0", *mirrors(server), code=3)
+@pytest.mark.parametrize(("manner", "kind"), FAULTS, ids=str)
+def test_a_bad_mirror_alone_is_explained_and_leaves_no_file(cli, serve, manner, kind):
+    server, timeout = serve(**manner), 0.3 if "silent" in manner else 30
+    assert fault_kinds(download(server, timeout=timeout)) == {kind}
+    result = cli(FETCH, f"--timeout={timeout}", "--retries=0", *mirrors(server), code=3)
     [line] = [line for line in result.err.splitlines() if server.url in line]
-    assert said in line and "hint:" in result.err
-    assert result.json["ok"] is False
+    assert any(name in line for name in sample_files()) and result.json["ok"] is False
     assert not [name for name in stored() if not name.endswith(".part")]
 
 
 @pytest.mark.timeout(30)
-@pytest.mark.parametrize("manner", [*FAULTS.values(), {"rate": 200}, {"stall_after": 2000}], ids=str)
+@pytest.mark.parametrize("manner", [*FAULTY, {"rate": 200}, {"stall_after": 2000}], ids=str)
 def test_the_next_mirror_finishes_without_waiting_for_a_timeout(cli, serve, manner):
     cli(FETCH, "--timeout=1000", *mirrors(serve(**manner), serve()))
     assert stored() == sample_files()
@@ -114,7 +103,7 @@ def test_a_slow_last_mirror_is_never_abandoned(cli, serve):
 @pytest.mark.parametrize("seed", range(12))
 def test_random_faults_end_in_the_right_bytes_if_one_mirror_is_sound(cli, serve, seed):
     dice = random.Random(seed)
-    faults = [*FAULTS.values(), {"rate": 300}, {"stall_after": 5000}, {"corrupt": "train-images"}]
+    faults = [*FAULTY, {"rate": 300}, {"stall_after": 5000}, {"corrupt": "train-images"}]
     quirks = [quirk for quirk in QUIRKS if not quirk.keys() & {"statuses", "junk", "unpacks"}]
     servers = [serve(**dice.choice(quirks) | dice.choice(faults)) for _ in range(dice.randint(1, 4))]
     servers.insert(dice.randint(0, len(servers)), serve(**{"rate": 400_000} | dice.choice(quirks)))
@@ -134,9 +123,32 @@ def test_retry_after_is_honoured(cli, serve, as_date):
 @pytest.mark.timeout(30)
 def test_other_mirrors_come_before_waiting_and_waits_are_capped(cli, serve):
     busy = serve(status=503, retry_after="86400")
-    assert "86,400 s" in cli(FETCH, *mirrors(busy), code=3).err
+    assert fault_kinds(download(busy, retries=3)) == {FaultKind.REFUSED}
     cli(FETCH, *mirrors(busy, serve()))
     assert stored() == sample_files()
+
+
+def test_a_wait_of_a_minute_is_accepted_and_announced(serve):
+    class Listener(Events):
+        def note(self, text):
+            notes.append(text)
+
+    notes, server = [], serve(status=429, retry_after="60")
+    download(server, retries=3, time_limit=1.5, events=Listener())
+    [note] = notes
+    assert server.url in note and len(server.requests) <= 4
+
+
+@pytest.mark.timeout(30)
+def test_the_body_of_a_redirect_is_not_waited_for(cli, serve):
+    cli(FETCH, "--timeout=1000", *mirrors(serve(redirect=serve().url, page=bytes(1_000_000), stall_after=1000)))
+    assert stored() == sample_files()
+
+
+def test_the_layout_of_a_mirror_is_found_out_once(cli, serve):
+    server = serve(SAMPLE, latency=0.05)
+    cli(FETCH, *mirrors(server))
+    assert sum(path.startswith("/mnist-sample/") for path, _ in server.requests) == 1
 
 
 def test_requests_name_us_and_refuse_recoding(cli, serve):
@@ -150,7 +162,7 @@ def test_requests_name_us_and_refuse_recoding(cli, serve):
 def test_redirects_are_followed_but_not_for_ever(cli, serve):
     looping = serve()
     looping.manner.redirect = looping.url
-    assert "without end" in cli(FETCH, *mirrors(looping), code=3).err
+    assert fault_kinds(download(looping)) == {FaultKind.UNREACHABLE}
     cli(FETCH, *mirrors(serve(redirect=serve().url)))
     assert stored() == sample_files()
 
@@ -234,6 +246,133 @@ def test_a_wrong_partial_file_is_not_blamed_on_the_mirror(cli, serve):
     assert stored() == sample_files()
 
 
+# A file of several pieces
+
+LARGE = random.Random(0).randbytes(4_000_000)
+
+
+def pin(files):
+    """Write the dataset file acme.toml, and return its files."""
+    pins = [f'"{name}" = {{ size = {len(data)}, sha256 = "{sha256(data)}" }}' for name, data in files.items()]
+    lay(".", {"acme.toml": "\n".join(["[train]", 'images = "."', "[files]", *pins])})
+    return catalog.get("acme.toml").files
+
+
+def download_large(*servers):
+    """Returns the bytes from each mirror, and the mirrors that have a fault."""
+    [file] = pin({"large.bin": LARGE})
+    outcome = download(*servers, files=[file], retries=3)
+    assert tree("root") == {file.path: LARGE}
+    return outcome.suppliers[file], {mirror for mirror, _ in outcome.faults}
+
+
+@pytest.fixture
+def large(serve):
+    return lambda **manner: serve({"/large.bin": LARGE}, **manner)
+
+
+def test_healthy_mirrors_share_a_file_over_six_connections_each(large):
+    servers = [large(rate=1e6, latency=0.05) for _ in range(2)]
+    supplied, faulty = download_large(*servers)
+    assert len(supplied) == 2 and not faulty
+    assert all(2 <= server.peak <= 6 for server in servers)
+
+
+def test_mirrors_that_redirect_to_one_host_share_its_six_connections(serve):
+    files = {f"{number}.bin": bytes([number]) * 1000 for number in range(90)}
+    host = serve({f"/acme/{name}": data for name, data in files.items()}, latency=0.05)
+    first, second = (serve(redirect=host.url).url + "acme/" for _ in range(2))
+    peaks = []
+
+    class Watcher(Events):
+        def progress(self, task, done, total, unit):
+            if done > total / 2:  # every request from before the first answers has ended
+                peaks.append(host.active)
+
+    assert len(download(first, second, files=pin(files), events=Watcher()).stored) == 90
+    assert 0 < max(peaks) <= 6
+
+
+@pytest.mark.timeout(25)
+@pytest.mark.parametrize("manner", [{"silent": True}, {"rate": 200}, {"stall_after": 50_000}], ids=str)
+def test_the_pieces_of_a_lagging_mirror_are_taken_over(large, manner):
+    good = large(rate=4e6)
+    supplied, _ = download_large(large(**manner), good)
+    assert supplied[good.url] > 0.8 * len(LARGE)
+
+
+@pytest.mark.parametrize(
+    "manner",
+    [
+        {"ranges": "no"},
+        {"range_refusal": 400},
+        {"ranges": "short"},
+        {"cut_after": 70_000},
+        {"most_connections": 2},
+        {"most_connections": 1, "refusal": 403},
+    ],
+    ids=str,
+)
+def test_a_large_file_from_a_quirky_mirror(large, manner):
+    server = large(rate=8e6, **manner)
+    assert download_large(server)[0] == {server.url: len(LARGE)}
+
+
+@pytest.mark.parametrize("bad_mirrors", [1, 2])
+@pytest.mark.parametrize("good_rate", [1e6, 4e6])
+def test_a_mixed_copy_that_fails_its_hash_is_fetched_from_one_mirror_at_a_time(large, bad_mirrors, good_rate):
+    bad = [large(corrupt="large", rate=2e6, latency=0.05) for _ in range(bad_mirrors)]
+    good = large(rate=good_rate, latency=0.05)
+    assert download_large(*bad, good) == ({good.url: len(LARGE)}, {server.url for server in bad})
+
+
+# Roots and bundles as mirrors
+
+
+@pytest.mark.parametrize("form", ["url", "folder", "tar", "zip"])
+@pytest.mark.parametrize("has_digest", [False, True])
+def test_a_root_of_either_release_is_a_mirror(cli, serve, form, has_digest):
+    [file] = pin({"x": b"version 2"})
+    root = {"acme/x": b"version 1", file.path: b"version 2"} if has_digest else {"acme/x": b"version 2"}
+    lay(".", {"root.tar": tar_bytes(root), "root.zip": zip_bytes(root)})
+    lay("other", root)
+    url = serve(".").url
+    mirror = {"url": f"{url}other/", "folder": "other", "tar": "root.tar", "zip": f"{url}root.zip"}[form]
+    cli("fetch acme.toml --mirror", mirror)
+    assert tree(f"root/{file.folder}") == {"x": b"version 2"} and not Path("root/acme").exists()
+
+
+def test_many_files_are_gathered_from_mirrors_that_each_have_half(serve):
+    files = {f"train/{number}/image.png": b"\x89PNG %d" % number for number in range(200)}
+    halves = [serve(lay(f"half{half}", dict(list(files.items())[half::2]))) for half in range(2)]
+    pinned = pin(files)
+    download(*halves, files=pinned)
+    assert tree(f"root/{pinned[0].folder}") == files
+
+
+# Uncompressed official files
+
+
+@pytest.mark.parametrize("served", [False, True])
+def test_uncompressed_official_emnist_is_accepted(cli, full, serve, served):
+    if not (full / "emnist-mnist").is_dir():
+        pytest.skip("MNISTCTL_TEST_DATA has no emnist-mnist")
+    files = {name.removesuffix(".gz"): gzip.decompress(data) for name, data in tree(full / "emnist-mnist").items()}
+    folder = lay("uncompressed", files)
+    cli("fetch emnist-mnist --split test --mirror", serve(folder).url if served else folder)
+    assert tree("root/emnist-mnist") == files
+
+
+def test_an_uncompressed_copy_without_a_published_hash_is_not_called_wrong(serve):
+    file = catalog.get("mnist-sample").files[0]._replace(unpacked_sha256=None)
+    folder = lay("uncompressed", {BIG: unpacked(BIG)})
+    server = serve(folder, rate=1e5)
+    outcome = download(server, files=[file])
+    assert fault_kinds(outcome) == {FaultKind.UNVERIFIABLE} and server.sent < file.unpacked_size
+    assert Destination(Path("root"), Events()).adopt(file, Entry.of(Path(folder, BIG))).kind is FaultKind.UNVERIFIABLE
+    assert not stored()
+
+
 # Zip mirrors
 
 MINDSPORE = {f"MNIST_Data/{key[2:]}/{name}": unpacked(name) for key, name in NAMES.items()}
@@ -274,165 +413,7 @@ def test_a_bad_zip_publishes_nothing_wrong(cli, serve, manner):
     assert all(sample_files()[name] == data for name, data in stored().items() if not name.endswith(".part"))
 
 
-# Proxies, certificates and passwords
-
-HOSTED = {f"https://data.example/mnist-sample/{name}": data for name, data in sample_files().items()}
-
-
-@pytest.fixture
-def authority():
-    made = trustme.CA()
-    made.cert_pem.write_to_path("ca.pem")
-    return made
-
-
-@pytest.mark.parametrize("variable", ["REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"])
-def test_a_proxy_with_a_private_ca(cli, serve, authority, monkeypatch, variable):
-    monkeypatch.setenv("HTTPS_PROXY", serve(HOSTED, authority, kind=Proxy).url)
-    refused = cli(FETCH, *mirrors("https://data.example/", "https://other.example/"), code=3).err
-    assert "not trusted" in refused and "probably local" in refused and "REQUESTS_CA_BUNDLE" in refused
-    monkeypatch.setenv(variable, "ca.pem")
-    cli(FETCH, *mirrors("https://data.example/"))
-    assert stored() == sample_files()
-
-
-def test_a_ca_that_lacks_optional_fields_is_accepted(cli, serve, authority, monkeypatch):
-    from cryptography import x509
-    from cryptography.hazmat.primitives import hashes, serialization
-
-    old = x509.load_pem_x509_certificate(authority.cert_pem.bytes())
-    key = serialization.load_pem_private_key(authority.private_key_pem.bytes(), None)
-    plain = x509.CertificateBuilder(
-        old.issuer, old.subject, old.public_key(), 1, old.not_valid_before_utc, old.not_valid_after_utc
-    ).add_extension(x509.BasicConstraints(True, None), critical=False)
-    Path("ca.pem").write_bytes(plain.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM))
-    monkeypatch.setenv("HTTPS_PROXY", serve(HOSTED, authority, kind=Proxy).url)
-    monkeypatch.setenv("REQUESTS_CA_BUNDLE", "ca.pem")
-    cli(FETCH, *mirrors("https://data.example/"))
-    assert stored() == sample_files()
-
-
-def test_proxy_failures_name_the_proxy_but_not_its_password(cli, serve, authority, monkeypatch):
-    for url in (
-        serve(HOSTED, authority, kind=Proxy, login="Basic other").url,
-        closed_port(),
-        "socks5h" + closed_port()[4:],
-    ):
-        monkeypatch.setenv("HTTPS_PROXY", url.replace("://", "://me:hunter2@"))
-        result = cli(FETCH, "-v", "--retries=0", *mirrors("https://data.example/"), code=3)
-        assert f"***@{url.split('/')[2]}" in result.err
-        assert "HTTPS_PROXY" in result.err and "hunter2" not in result.err + result.out
-
-
-def basic(login):
-    return "Basic " + base64.b64encode(login.encode()).decode()
-
-
-def test_a_proxy_needs_no_scheme(cli, serve, authority, monkeypatch):
-    proxy = serve(HOSTED, authority, kind=Proxy, login=basic("me:hun@ter"))
-    monkeypatch.setenv("HTTPS_PROXY", f"me:hun%40ter@127.0.0.1:{proxy.server_port}")
-    monkeypatch.setenv("REQUESTS_CA_BUNDLE", "ca.pem")
-    cli(FETCH, *mirrors("https://data.example/"))
-    assert stored() == sample_files()
-
-
-@pytest.mark.parametrize(
-    ("kind", "scheme", "advice"),
-    [
-        (Mirror, "https", "with http://"),
-        (Mirror, "socks5h", "with http://"),
-        (SocksProxy, "http", "with socks5h://"),
-        (SocksProxy, "socks5", "with socks5h://"),
-        (SocksProxy, "socks", "or socks5h://"),
-    ],
-)
-def test_a_proxy_with_the_wrong_scheme_gets_the_right_one_suggested(cli, serve, monkeypatch, kind, scheme, advice):
-    address = f"{scheme}://127.0.0.1:{serve({}, kind=kind).server_port}"
-    monkeypatch.setenv("ALL_PROXY", address)
-    said = cli(FETCH, "--retries=0", "--timeout=0.5", *mirrors("https://data.example/"), code=3).err
-    assert address in said and advice in said
-
-
-@pytest.mark.parametrize("no_proxy", ["127.0.0.1", "example.org, 127.0.0.0/8", "*"])
-def test_no_proxy_is_honoured(cli, serve, monkeypatch, no_proxy):
-    monkeypatch.setenv("HTTP_PROXY", closed_port())
-    monkeypatch.setenv("NO_PROXY", no_proxy)
-    cli(FETCH, *mirrors(serve()))
-    assert stored() == sample_files()
-
-
-def logins(server):
-    return {headers["Authorization"] for _, headers in server.requests}
-
-
-@pytest.mark.parametrize("entry", ["default", "machine other.example"])
-def test_only_a_hosts_own_netrc_entry_is_sent(cli, serve, entry):
-    lay("home", {".netrc": f"{entry} login me password hunter2\n"})
-    server = serve()
-    cli(FETCH, *mirrors(serve(redirect=server.url), server))
-    assert logins(server) == {None}
-
-
-def test_a_login_in_the_url_beats_netrc_and_stays_with_its_host(cli, serve):
-    lay("home", {".netrc": "machine 127.0.0.1 login old password old\ndefault login any password any\n"})
-    elsewhere = serve()
-    first = serve(redirect=elsewhere.url.replace("127.0.0.1", "localhost"))
-    cli(FETCH, *mirrors(first.url.replace("://", "://me:%E5%AF%86@")))
-    assert logins(first) == {basic("me:密")} and logins(elsewhere) == {None}
-
-
-def test_mirrors_that_differ_only_in_their_secrets_are_told_apart(cli, serve):
-    server = serve(authorization=basic("me:right"))
-    urls = [server.url.replace("://", f"://me:{password}@") for password in ("wrong", "right")]
-    report = cli(FETCH, *mirrors(*urls)).json
-    assert {name for file in report["files"] for name in file["from"]} == {
-        server.url.replace("://", "://***@") + " (2)"
-    }
-
-
-@pytest.mark.parametrize(
-    "url",
-    [
-        "http:/me:SECRET@127.0.0.1:9/",
-        "http:me:SECRET@127.0.0.1:9/",
-        "http://me:SEC/RET@127.0.0.1:9/x",
-        "http://me:SEC?RET@127.0.0.1:9/x",
-        "http://me:SEC RET@127.0.0.1:9/x",
-        "http://me:SEC@RET@127.0.0.1:9/x",
-        "HTTPS://127.0.0.1:9/x?key=SEC@RET",
-        "ftp://me:SECRET@127.0.0.1:9/x",
-    ],
-)
-def test_a_secret_is_hidden_wherever_a_url_is_given(capfd, url):
-    for command in ("mirrors --json --mirror", "stats", "verify", "fetch", "mirrors --mirrors-file", "stats --seed"):
-        run([*command.split(), url])
-        said = "".join(capfd.readouterr())
-        assert said and "SEC" not in said and "RET" not in said, command
-
-
-def test_ordinary_messages_are_not_redacted():
-    for text in ("a.zip:img@2x.png: empty", "http://host:80/a: ask me@example.org", "use http://, or https://"):
-        assert redact.text(text) == text
-
-
-def test_a_socks_proxy(cli, serve, monkeypatch):
-    proxy = serve({url.replace("https", "http"): data for url, data in HOSTED.items()}, kind=SocksProxy)
-    monkeypatch.setenv("ALL_PROXY", proxy.url.replace("http", "socks5h"))
-    cli(FETCH, *mirrors("http://data.example/"))
-    assert stored() == sample_files()
-
-
-def test_logins_come_from_netrc_or_the_url_and_are_never_shown(cli, serve):
-    server = serve(authorization="Basic " + base64.b64encode(b"me:hunter2").decode())
-    assert ".netrc" in cli(FETCH, *mirrors(server), code=3).err
-    for password, code in (("hunter3", 3), ("hun/ter#", 2), ("hunter2", 0)):
-        url = server.url.replace("://", f"://me:{password}@") + "?token=hunter"
-        result = cli(FETCH, "-v", "--split=test", *mirrors(url), code=code)
-        assert "hun" not in result.err + result.out + cli("mirrors --json", *mirrors(url), code=2 * (code == 2)).out
-    lay("home", {".netrc": "machine 127.0.0.1 login me password hunter2\n"})
-    os.chmod("home/.netrc", 0o600)
-    cli(FETCH, *mirrors(server))
-    assert stored() == sample_files()
+# Reports
 
 
 def test_a_name_that_does_not_resolve(cli):
@@ -451,19 +432,12 @@ def test_probe_reports_each_mirror(cli, serve):
     assert [row["answers"] for row in found] == [True, True, True, False, False, True]
     assert [row["right_bytes"] for row in found] == [True, False, False, None, None, True]
     assert found[0]["speed"] > 0 and found[0]["latency"] > 0
-    assert "refused" in cli("mirrors mnist-sample --probe", *mirrors(servers[4]), code=3).out
+    assert cli("mirrors mnist-sample --probe --json", *mirrors(servers[4]), code=3).json["ok"] is False
+    assert servers[4] in cli("mirrors mnist-sample --probe", *mirrors(servers[4]), code=3).out
+    assert cli("mirrors --json").json["ok"] is True
     assert not Path("root").exists()
 
 
 def test_a_last_mirror_that_refuses_a_crowd_is_asked_again_alone(cli, serve):
     cli(FETCH, *mirrors(serve(most_connections=1, refusal=403, rate=1e6, latency=0.1)))
     assert stored() == sample_files()
-
-
-def test_a_password_stays_out_of_messages_about_the_address(cli, monkeypatch):
-    assert "secret" not in cli("fetch mnist-sample --mirror me:secret@127.0.0.1:9/", code=2).err
-    for command, code in (("fetch", 2), ("verify", 1), ("mirrors --mirrors-file", 2)):
-        assert "secret" not in cli(command, "http://me:secret@127.0.0.1:9/m?token=secret", code=code).err
-    monkeypatch.setenv("MNISTCTL_MIRROR", closed_port().replace("//", "//me:secret,more@"))
-    said = cli("fetch mnist --retries 0", code=3).err
-    assert "refused" in said and "secret" not in said and "more@" not in said

@@ -20,7 +20,7 @@ _FORM = 'each [[mirror]] has name = "...", region = "..." and datasets.mnist = "
 
 
 class Origin(Enum):
-    """Where a mirror's address was written, which says how exactly it points at the files."""
+    """Where a mirror's address was written. This decides where the files are looked for."""
 
     MIRRORS_FILE = auto()  # the folder of one dataset
     OPTION = auto()  # a whole root, or the folder of one dataset
@@ -30,11 +30,11 @@ class Origin(Enum):
 
 
 class Mirror(NamedTuple):
-    name: str  # fit to show: it holds no secret
+    name: str  # without any secret, so that it may be shown
     origin: Origin
     addresses: dict[str, str]  # for each dataset's name, a URL or a path
     region: str | None = None
-    rank: int = 0  # a mirror is contacted only once those of lower rank fail or crawl
+    rank: int = 0  # a mirror is contacted only if those of lower rank fail or are too slow
 
 
 PACKAGE = Mirror("the package", Origin.PACKAGE, {SAMPLE: str(HERE / "sample")})
@@ -48,8 +48,8 @@ def select(datasets: Sequence[Dataset], values: Sequence[str], mirrors_file: Pat
     """The mirrors to ask for these datasets, best first, each with addresses for only these datasets.
 
     `values` are those of `--mirror` if `named`, and otherwise those of the environment. Mirrors that were
-    named for this command are the whole list. A standing setting was made with other datasets in mind, so
-    it does not displace the package's sample or a dataset file's own mirrors.
+    named for this command are the whole list. The environment's were chosen with other datasets in mind, so
+    they do not replace the package's sample or a dataset file's own mirrors.
     """
     known = _known(values, mirrors_file)
     names = [dataset.name for dataset in datasets]
@@ -104,7 +104,7 @@ def _narrowed(mirror: Mirror, names: Sequence[str], names_for_any: Sequence[str]
 
 
 def _with_distinct_names(mirrors: Sequence[Mirror]) -> list[Mirror]:
-    """Bytes are credited and blamed by name, and two URLs can look alike once their secrets are hidden."""
+    """Reports identify mirrors by name, and two URLs can look the same once their secrets are hidden."""
     by_name: dict[str, Mirror] = {}
     for number, mirror in enumerate(mirrors, 1):
         name = f"{mirror.name} ({number})" if mirror.name in by_name else mirror.name
@@ -211,11 +211,11 @@ def _check_url(url: str) -> None:
         usable = False
     if not usable:
         raise UsageError(
-            f"{redact.address(url)} is not a usable address",
+            f"{redact.address(url)} is not a valid address",
             "use http://, https:// or a path, and percent-encode special characters in a password",
         )
     if parts.path.lower().endswith((".tar", ".tar.gz", ".tgz")):
         raise UsageError(
-            f"{redact.address(url)}: a tar is not read over HTTP",
+            f"{redact.address(url)}: a tar cannot be used as a mirror over HTTP",
             "give its folder if the tar is the dataset's own file; otherwise run: curl URL | mnistctl fetch --mirror -",
         )

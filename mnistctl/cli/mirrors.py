@@ -21,14 +21,14 @@ _VERDICTS: dict[bool | None, Cell] = {True: ("right", "green"), False: ("wrong",
     "mirrors",
     "mirrors mnist --probe",
     options.datasets,
-    click.option("--probe", is_flag=True, help="Try each: whether it answers, how fast, with the right bytes."),
+    click.option("--probe", is_flag=True, help="Test each mirror's speed, and whether its files are right."),
     options.mirror,
     options.json,
 )
 def command(console: Console, datasets: tuple[str, ...], probe: bool, **given: Any) -> int:
     """List the mirrors, in the order that fetch would use them.
 
-    A probe downloads a file or two from each mirror to a scratch folder, for at most --timeout.
+    --probe downloads one or two files from each mirror to a temporary folder. It stops after --timeout.
     """
     from .. import catalog
     from ..catalog.mirrors import PACKAGE, is_remote
@@ -38,7 +38,7 @@ def command(console: Console, datasets: tuple[str, ...], probe: bool, **given: A
     fetch_options = options.fetching(given)
     chosen = distinct(map(catalog.get, datasets or catalog.datasets()))
     mirrors = fetch_options.mirrors_for(chosen)
-    if not datasets:  # the package always works, which would hide that no real mirror does
+    if not datasets:  # the package always works, so a probe would succeed even if no real mirror did
         mirrors = [mirror for mirror in mirrors if mirror != PACKAGE]
     if not probe:
         _list(console, mirrors)

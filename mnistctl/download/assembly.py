@@ -130,7 +130,7 @@ class Assembly:
             for offer in offers:
                 if offer.mirror.name in sources:
                     offer.fault = fault
-                    offer.mirror.sent_wrong_bytes = True
+                    offer.mirror.is_unreliable = True
 
     def _take_turns(self, offers: Sequence[Offer], shared: Target) -> None:
         """Give each mirror a copy of its own to fill. The best mirror goes first, and keeps what it has sent."""

@@ -77,23 +77,20 @@ def _first_cause(error: BaseException) -> BaseException:
 
 
 def _direct_error(cause: BaseException, timeout: float) -> TransientError:
-    words = getattr(cause, "strerror", None) or type(cause).__name__
-    hint = _NETWORK_HINT
-    if isinstance(cause, TimeoutError):
-        return silence(timeout)
-    if isinstance(cause, socket.gaierror):
-        reason = "its name was not found"
-        hint = f"DNS is failing: {_NETWORK_HINT}"
-    elif isinstance(cause, ssl.SSLError):
-        reason = f"TLS failed: {cause.reason or words}"
-        hint = _CA_HINT
-    elif isinstance(cause, ConnectionResetError):
-        reason = "it closed the connection without an answer"
-    elif isinstance(cause, ConnectionRefusedError):
-        reason = "connection refused"
-    else:
-        reason = f"cannot connect: {words}"
-    return TransientError(FaultKind.UNREACHABLE, reason, hint)
+    match cause:
+        case TimeoutError():
+            return silence(timeout)
+        case socket.gaierror():
+            return TransientError(FaultKind.UNREACHABLE, "its name was not found", f"DNS is failing: {_NETWORK_HINT}")
+        case ssl.SSLError():
+            return TransientError(FaultKind.UNREACHABLE, f"TLS failed: {cause.reason or cause.strerror}", _CA_HINT)
+        case ConnectionResetError():
+            reason = "it closed the connection without an answer"
+        case ConnectionRefusedError():
+            reason = "connection refused"
+        case _:
+            reason = f"cannot connect: {getattr(cause, 'strerror', None) or type(cause).__name__}"
+    return TransientError(FaultKind.UNREACHABLE, reason, _NETWORK_HINT)
 
 
 def _proxy_refusal(status: int, proxy: str) -> MirrorError:

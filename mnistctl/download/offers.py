@@ -32,7 +32,7 @@ class MirrorHealth:
     honours_range: bool = True  # until it shows otherwise
     latency: float | None = None  # of its latest answer with data
     rate: float = SLOW_RATE  # on one connection
-    sent_wrong_bytes: bool = False
+    is_unreliable: bool = False  # it has sent wrong bytes, or has cut a connection almost at once
     had_last_chance: bool = False
     failures: int = 0  # since its last progress
     waited: float = 0.0  # the seconds of Retry-After since its last progress
@@ -84,7 +84,7 @@ class Offer:
 
     @property
     def priority(self) -> Priority:
-        has_failed = self.mirror.failures > 0 or self.mirror.sent_wrong_bytes
+        has_failed = self.mirror.failures > 0 or self.mirror.is_unreliable
         return Priority(self.turn, has_failed, self.rank, self.repacked)
 
     @property

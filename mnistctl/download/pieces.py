@@ -4,7 +4,7 @@ An idle connection follows two rules:
 
 1. Take the next piece of the missing bytes that no other piece has claimed.
 2. If there is none, take the end of the piece that will finish last, so that both finish together.
-   If that piece is silent, this repeats all of it.
+   If that piece is silent, repeat all of it. Whichever request falls behind is cancelled.
 """
 
 import math
@@ -16,8 +16,9 @@ from .offers import CONNECTIONS, MirrorHealth, Offer
 from .target import Range, Target
 
 SMALLEST_PIECE = 256 << 10
-PATIENCE = 0.2  # seconds, plus two round trips, before the speed of a piece is judged
-USUAL_LATENCY = 0.4  # seconds; the guess while no mirror has answered
+CLEAR_LEAD = 64 << 10  # a piece that is this many bytes behind another has lost
+PATIENCE = 0.2  # seconds before the speed of a piece is judged
+USUAL_LATENCY = 0.4  # seconds; the guess for a mirror that has not answered yet
 WORTHWHILE = 0.05  # seconds; a shorter time is not worth saving, and is too short to measure a rate
 RATE_WINDOW = 0.5  # seconds, plus two round trips, over which the rate of a piece is measured
 
@@ -80,9 +81,17 @@ class Piece:
     def time_left(self) -> float:
         return self.claimed / self.rate if self.rate else math.inf
 
+    @property
+    def is_overtaken(self) -> bool:
+        """Whether other pieces have brought its next bytes. A whole file may have to pass over such bytes."""
+        stop = self.stop if self.offer.whole_only else min(self.stop, self.position + CLEAR_LEAD)
+        return not self.target.missing(self.position, stop)
+
     def can_be_judged(self, by: MirrorHealth, now: float) -> bool:
-        latencies = [mirror.latency for mirror in (by, self.mirror) if mirror.latency is not None]
-        return now - self.started_at > PATIENCE + 2 * max(latencies, default=USUAL_LATENCY)
+        """Whether its reply has run long enough to show a rate, or the mirror `by` would have answered long ago."""
+        if self.meter:
+            return now - self.meter.started_at > PATIENCE
+        return now - self.started_at > PATIENCE + 2 * (by.latency or USUAL_LATENCY)
 
     def cancel(self) -> None:
         self.stop = self.position
@@ -94,13 +103,13 @@ def hand_out(offers: Sequence[Offer], running: Sequence[Piece], now: float) -> l
     for offer in offers:
         by_mirror[offer.mirror].append(offer)
     missing = sum(target.size - target.arrived for target in {offer.target for offer in offers})
-    connections = sum(mirror.connections for mirror in by_mirror)
-    size = max(SMALLEST_PIECE, missing // max(1, connections))
+    time_left = missing / max(1.0, sum(mirror.connections * mirror.rate for mirror in by_mirror))
 
     pieces = list(running)
     turns = deque(sorted(by_mirror, key=lambda mirror: -mirror.rate))
     while turns:
         mirror = turns.popleft()
+        size = max(SMALLEST_PIECE, mirror.rate * time_left)  # so that all connections finish together
         if _has_idle_connection(mirror, pieces) and (piece := _next_piece(by_mirror[mirror], pieces, size, now)):
             pieces.append(piece)
             turns.append(mirror)
@@ -113,7 +122,7 @@ def _has_idle_connection(mirror: MirrorHealth, pieces: Sequence[Piece]) -> bool:
     return to_mirror < mirror.connections and to_host < CONNECTIONS
 
 
-def _next_piece(offers: Sequence[Offer], pieces: Sequence[Piece], size: int, now: float) -> Piece | None:
+def _next_piece(offers: Sequence[Offer], pieces: Sequence[Piece], size: float, now: float) -> Piece | None:
     """The next piece for the mirror that makes these offers."""
     # A mirror that always sends the whole file gets one request for each file.
     begun = {(piece.mirror, piece.target) for piece in pieces if piece.remaining}
@@ -151,7 +160,7 @@ def _shorten_slowest(offers: Sequence[Offer], pieces: Sequence[Piece], now: floa
         return False
     slowest = max(candidates, key=lambda piece: piece.time_left)
     offer = by_target[slowest.target]
-    rate, latency = offer.mirror.rate, offer.mirror.latency or 0.0
+    rate, latency = offer.mirror.rate, offer.mirror.latency or USUAL_LATENCY
     if offer.whole_only:
         time_with_help = latency + offer.target.size / rate
         kept = 0
@@ -161,8 +170,8 @@ def _shorten_slowest(offers: Sequence[Offer], pieces: Sequence[Piece], now: floa
     if slowest.time_left < time_with_help + WORTHWHILE:
         return False
 
-    slowest.claim_limit = slowest.position + kept
-    # A piece that cannot be resumed runs on. A repeated piece runs on a little, in case it is the quicker after all.
-    if not slowest.offer.whole_only:
-        slowest.stop = min(slowest.stop, slowest.position + (kept or SMALLEST_PIECE))
+    if kept and not slowest.offer.whole_only:
+        slowest.stop = slowest.position + kept
+    else:  # it runs on, because it may yet wake up, or because it could not be resumed
+        slowest.claim_limit = slowest.position + kept
     return True

@@ -3,6 +3,7 @@
 The plan is told the time and does no I/O, so it can be tested in simulated time.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -16,6 +17,7 @@ from .target import Target
 
 ACTIVE_FILES = 32  # only these are planned for, so that thousands of files cost no more each
 SLOW_WINDOW = 2.0  # seconds below SLOW_RATE before more mirrors join in
+TOO_FEW_BYTES = 16 << 10  # if a connection is cut before this, other mirrors go first
 LONG_SILENCE = 5.0  # it counts as two failures, so that dead mirrors are all given up within a minute
 
 
@@ -57,18 +59,18 @@ class Plan:
 
     def _give_last_chance(self, now: float) -> bool:
         """Ask each mirror that has delivered something once more. It may have refused only a parallel request."""
+        if not self._retries:
+            return False
+        if any(not piece.mirror.had_last_chance for piece in self.pieces):
+            return True  # wait until the earlier requests have ended
         offers = [offer for offer in self.all_offers() if offer.mirror.latency is not None]
-        offers = [offer for offer in offers if self._retries and not offer.mirror.had_last_chance]
-        mirrors = {offer.mirror for offer in offers}
-        if any(piece.mirror in mirrors for piece in self.pieces):
-            return True  # wait until its earlier requests have ended
+        offers = [offer for offer in offers if not offer.mirror.had_last_chance]
         for offer in offers:
             offer.fault = None
-        for mirror in mirrors:
-            mirror.had_last_chance = True
-            mirror.paused_until = max(mirror.paused_until, now + FIRST_PAUSE)
-            if not mirror.sent_wrong_bytes:
-                mirror.connections = 1
+            offer.mirror.had_last_chance = True
+            offer.mirror.paused_until = max(offer.mirror.paused_until, now + FIRST_PAUSE)
+            if not offer.mirror.is_unreliable:
+                offer.mirror.connections = 1
         self._wanted, self._given_up = self._given_up, {}
         return bool(offers)
 
@@ -78,8 +80,7 @@ class Plan:
         """Cancel the pieces that are no longer needed, and return those to start."""
         live = set(self.live_offers())
         for piece in self.pieces:
-            is_wanted = piece.offer in live and piece.offer.target is piece.target
-            if not (is_wanted and piece.target.missing(piece.position, piece.stop)):
+            if piece.offer not in live or piece.offer.target is not piece.target or piece.is_overtaken:
                 piece.cancel()
         if self._is_slow(now):
             self._admit_more(now)
@@ -146,6 +147,8 @@ class Plan:
             write(start, new)
             piece.target.add(start, stop, piece.mirror.name, new)
             piece.gained += len(new)
+            if stop > piece.claim_limit:  # it is ahead of the piece that took over
+                piece.claim_limit = math.inf
             self.gained += len(new)
             self._meter.total += len(new)
             if piece.target.sized:  # otherwise a cut connection loses everything, so this is no progress yet
@@ -172,9 +175,10 @@ class Plan:
 
     def failed(self, piece: Piece, error: TransientError, now: float) -> None:
         """The request has ended with an error that may pass."""
-        if piece.gained:
-            return  # a cut connection is no failure, as long as each request brings something
         mirror = piece.mirror
+        if piece.gained:  # a cut connection does not count as a failure, as long as each request brings something
+            mirror.is_unreliable |= piece.gained < TOO_FEW_BYTES
+            return
         flowing = sum(other.mirror is mirror and bool(other.meter and other.meter.read(now)) for other in self.pieces)
         if flowing:
             mirror.connections = flowing  # it may allow only so many

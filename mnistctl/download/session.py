@@ -44,7 +44,8 @@ class Session(requests.Session):
         self._has_used_tls = False
 
     def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: requests.Response) -> None:
-        super().rebuild_auth(prepared_request, response)  # removes the login if the host, port or scheme changes
+        # This removes the login if the host, port or scheme changes.
+        super().rebuild_auth(prepared_request, response)  # type: ignore[no-untyped-call]
         self._add_login(prepared_request)
 
     def _add_login(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
@@ -91,7 +92,7 @@ class Adapter(requests.adapters.HTTPAdapter):
     def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
         if urlsplit(proxy).scheme == "https":
             options["proxy_ssl_context"] = self._tls
-        return super().proxy_manager_for(proxy, **options)  # type: ignore[no-untyped-call]
+        return super().proxy_manager_for(proxy, **options)
 
     def get_connection_with_tls_context(self, *args: Any, **options: Any) -> Any:
         pool: Any = super().get_connection_with_tls_context(*args, **options)

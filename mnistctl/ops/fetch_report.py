@@ -1,4 +1,4 @@
-"""What to tell the user once the mirrors have been asked: a line for each mirror, however many files there were."""
+"""The messages at the end of a fetch. Each mirror gets one line, however many files there were."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,7 +19,7 @@ def note_success(outcome: Outcome, events: Events) -> None:
         events.note(f"fetched {len(outcome.suppliers):,} file(s) from {', '.join(mirrors)}")
     last_faults = {mirror: (file, fault) for (mirror, file), fault in outcome.faults.items()}
     for mirror, (file, fault) in last_faults.items():
-        events.note(f"passed over the mirror {mirror}: {file.name}: {fault.reason}")
+        events.note(f"skipped the mirror {mirror}: {file.name}: {fault.reason}")
 
 
 def failure(
@@ -64,7 +64,7 @@ def _summary(faults: dict[File, Fault]) -> str:
 
 
 def _local_cause(faults: dict[str, dict[File, Fault]]) -> str | None:
-    """The hint that all mirrors' faults share. When every mirror fails in one way, the cause is on this side."""
+    """The hint that all mirrors' faults share. When every mirror fails in one way, the cause is probably on this machine."""
     hints = {next((fault.hint for fault in own.values() if fault.hint), "") for own in faults.values()}
     hint = hints.pop() if len(hints) == 1 else None
     if hint and len(faults) > 1:

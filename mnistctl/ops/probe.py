@@ -30,13 +30,13 @@ class Probe(NamedTuple):
 
 
 def probe_all(mirrors: Sequence[Mirror], datasets: Sequence[Dataset], timeout: float) -> list[Probe]:
-    """Probe the mirrors side by side. Each has an address for at least one of the datasets."""
+    """Probe the mirrors in parallel. Each has an address for at least one of the datasets."""
     with ThreadPoolExecutor(max(1, len(mirrors))) as pool:
         return list(pool.map(lambda mirror: probe(mirror, datasets, timeout), mirrors))
 
 
 def probe(mirror: Mirror, datasets: Sequence[Dataset], timeout: float) -> Probe:
-    """Fetch a sample of what the mirror has into a scratch folder, for at most `timeout` seconds."""
+    """Fetch a sample of the mirror's files into a temporary folder, for at most `timeout` seconds."""
     files = _sample([dataset for dataset in datasets if dataset.name in mirror.addresses])
     if not files:
         return Probe(answers=False, right_bytes=None, latency=None, speed=None, problem="every pinned file is empty")
@@ -56,7 +56,7 @@ def probe(mirror: Mirror, datasets: Sequence[Dataset], timeout: float) -> Probe:
             LocalMirror(mirror, address).fetch(files, destination)
             received = sum(sizes[mirror.name] for sizes in outcome.suppliers.values())
             latency = None
-            no_file = "does not have it"
+            no_file = "it does not have the files"
     seconds = max(time.monotonic() - began, 1e-3)  # the clock may not have ticked
 
     faults = [fault for (_, file), fault in outcome.faults.items() if file not in outcome.stored]
