@@ -7,6 +7,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from failures import failure
 from helpers import (
     IMAGES,
     NAMES,
@@ -29,8 +30,10 @@ from servers import PAGE
 import mnistctl
 from mnistctl import catalog
 from mnistctl.catalog import mirrors
+from mnistctl.errors import Kind
 
 FOLDER = "root/mnist-sample"
+NO_CACHE = {"MNISTCTL_CACHE": "0"}  # only its owner may write to an entry of the cache
 
 
 def test_fetch_prints_only_the_folder_and_a_warm_run_touches_nothing(process):
@@ -91,10 +94,11 @@ def test_a_file_that_was_moved_aside_is_never_overwritten(cli):
 
 
 @pytest.mark.parametrize("content", [b"", MAYBE_SOMEONES["trailing newline"]], ids=["empty", "theirs"])
-def test_a_complete_root_is_not_touched_unless_forced(cli, content):
+def test_a_complete_root_is_not_touched_unless_forced(cli, monkeypatch, content):
+    monkeypatch.setenv("MNISTCTL_CACHE", "0")
     lay(FOLDER, before := sample_files() | {IMAGES: content})
-    assert "it is kept" in cli("fetch mnist-sample").err
-    with pytest.warns(UserWarning, match="it is kept"):
+    assert IMAGES in cli("fetch mnist-sample").err
+    with pytest.warns(UserWarning, match=IMAGES):
         mnistctl.load("mnist-sample", "test", offline=True)
     assert tree("root") == {f"mnist-sample/{name}": data for name, data in before.items()}
     cli("fetch mnist-sample --force")
@@ -106,7 +110,7 @@ def test_someones_sound_dataset_is_named_and_kept_unless_forced(cli, name):
     theirs = idx_bytes(X)
     lay(FOLDER, {name: theirs})
     for command in ("fetch", "stats"):
-        assert name in cli(f"{command} mnist-sample", code=4).err
+        failure(f"{command} mnist-sample", kind=Kind.LOCAL, naming=name)
     cli("fetch mnist-sample --force --mirror ./nowhere", code=3)
     assert tree(FOLDER) == {name: theirs}
     cli("fetch mnist-sample --force")
@@ -139,7 +143,7 @@ def test_a_bundle_of_one_split_is_imported_by_the_command_that_is_printed(cli):
 @pytest.mark.skipif(os.name == "nt", reason="POSIX modes")
 @pytest.mark.parametrize("umask", [0o002, 0o077])
 def test_modes_follow_the_umask(process, serve, umask):
-    process(f"convert mnist-sample -f npy -o root/out --mirror {serve().url}", umask=umask)
+    process(f"convert mnist-sample -f npy -o root/out --mirror {serve().url}", umask=umask, env=NO_CACHE)
     for path in Path("root").rglob("*"):
         assert stat.S_IMODE(path.stat().st_mode) == (0o777 if path.is_dir() else 0o666) & ~umask, path
 
@@ -188,17 +192,17 @@ def test_a_mirrors_file_and_the_variables(cli, serve, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "detail"),
     [
-        ('[[mirror]]\nname="a"\nregion="china"\ndatasets.mnist="x"', "region 'china'"),
+        ('[[mirror]]\nname="a"\nregion="china"\ndatasets.mnist="x"', "region"),
         ("[[mirror]\n", "line 1"),
-        ("", "no [[mirror]]"),
+        ("", "[[mirror]]"),
         ('[[mirror]]\nname="a"\ndatasets.mnsit="x"', "mnsit"),
     ],
 )
-def test_a_wrong_mirrors_file(cli, text, said):
+def test_a_wrong_mirrors_file(text, detail):
     lay(".", {"m.toml": text})
-    assert said in cli("mirrors --mirrors-file m.toml", code=2).err
+    assert detail in failure("mirrors --mirrors-file m.toml", kind=Kind.USAGE, naming="m.toml").message
 
 
 def test_a_bundle_is_reproducible_and_checks_itself(cli):
@@ -230,7 +234,7 @@ def test_a_damaged_bundle_publishes_no_bad_file_and_names_the_member(cli, damage
 def test_a_bundles_own_checksums_are_not_believed(cli):
     forged = idx_bytes(X)
     lay(".", {"a.tar": tar_bytes({"checksums.sha256": f"{sha256(forged)}  {IMAGES}\n".encode(), IMAGES: forged})})
-    assert "wrong bytes" in cli("fetch mnist-sample --split test --mirror a.tar", code=3).err
+    failure("fetch mnist-sample --split test --mirror a.tar", kind=Kind.FETCH, naming=IMAGES)
     assert not tree(FOLDER)
 
 
@@ -239,7 +243,7 @@ def test_a_bundle_never_replaces_its_own_source(cli, monkeypatch, stored):
     lay(".", theirs := {"data.tar": tar_bytes(sample_files() | {"notes.txt": b"only here"})})
     if stored:
         cli("fetch mnist-sample")
-    assert "is a source" in cli("bundle mnist-sample --mirror data.tar -o ./data.tar --force", code=4).err
+    failure("bundle mnist-sample --mirror data.tar -o ./data.tar --force", kind=Kind.LOCAL, naming="data.tar")
     lay(".", {"m.toml": '[[mirror]]\nname = "disk"\ndatasets.mnist-sample = "data.tar"'})
     cli("bundle mnist-sample --mirrors-file m.toml -o data.tar --force", code=4)
     monkeypatch.setenv("MNISTCTL_MIRROR", "data.tar")
@@ -275,6 +279,26 @@ def test_a_file_url_keeps_its_host():
 @pytest.mark.parametrize("name", ["cifar-10", "cifar-100", "bloodmnist", "retinamnist"])
 def test_the_large_datasets_have_mirrors_in_both_regions(cli, name):
     assert {mirror["region"] for mirror in cli(f"mirrors {name} --json").json["mirrors"]} == {"global", "cn"}
+
+
+# Names
+
+
+def test_other_spellings_of_a_name(cli):
+    words = {"MNIST": "mnist", "fashion_mnist": "fashion-mnist", "FashionMNIST": "fashion-mnist", "cifar10": "cifar-10"}
+    assert [row["name"] for row in cli("list --json", *words).json["datasets"]] == list(words.values())
+    assert len(mnistctl.load("MNIST_Sample")[0]) == 1000
+
+
+def test_a_path_is_preferred_to_another_spelling_of_a_name():
+    lay("MnistSample", {f"{IMAGES}": idx_bytes(X)})
+    assert len(mnistctl.load("MnistSample")[0]) == len(X)
+    assert not catalog.is_dataset("./mnist") and not catalog.is_dataset("mnist/")
+
+
+@pytest.mark.parametrize(("command", "code"), [("fetch", 2), ("stats", 1)])
+def test_emnist_lists_its_six_sets(cli, command, code):
+    assert cli(f"{command} emnist --offline --json", code=code).json["hint"].count("emnist-") == 6
 
 
 # list and remove

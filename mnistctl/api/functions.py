@@ -11,8 +11,18 @@ from ..data import Array, Split
 from ..errors import DataError, Kind
 from ..events import Events
 from ..ops.fetch import fetch_dataset
-from .keywords import FetchArguments, Options, Source, StrPath, check_names, flag, lists_options, number
-from .messages import PythonEvents, python_errors
+from .keywords import (
+    FetchArguments,
+    Options,
+    Source,
+    SourceArguments,
+    StrPath,
+    check_names,
+    flag,
+    lists_options,
+    number,
+)
+from .messages import PythonEvents, python_errors, with_python_errors
 from .request import Request, fetch_options
 
 Batch = tuple[Array, Array | Any]  # images and labels; `Any` spares callers a check for None
@@ -21,7 +31,7 @@ _shuffled_calls = count()  # of `batches` with no seed. Counting them makes a wh
 
 
 @lists_options
-@python_errors()
+@with_python_errors
 def load(source: Source = catalog.DEFAULT, split: str | None = None, **options: Unpack[Options]) -> Batch:
     """A split's images and labels, as writable arrays. The labels are None if the source has none.
 
@@ -34,7 +44,7 @@ def load(source: Source = catalog.DEFAULT, split: str | None = None, **options: 
 
 
 @lists_options
-@python_errors()
+@with_python_errors
 def batches(
     source: Source = catalog.DEFAULT, split: str | None = None, *, size: int = 64, **options: Unpack[Options]
 ) -> Iterator[Batch]:
@@ -95,7 +105,26 @@ def _resuming_after_fork(
         yield batch
 
 
-@python_errors()
+@with_python_errors
+def diff(
+    a: StrPath, b: StrPath, split: str | None = None, *, near: bool = False, **options: Unpack[SourceArguments]
+) -> dict[str, Any]:
+    """Find the images of `a` in `b`, in any order and any format. The result is what `mnistctl diff --json` prints.
+
+    `near` also finds near copies. The other options say how to fetch and read the sources, as in `load`.
+    """
+    from ..ops import diff as operation
+
+    check_names(options, SourceArguments.__annotations__)
+    request = Request.of([a, b], options)
+    if not isinstance(request.source, list):
+        raise TypeError("diff takes two names or paths")
+    first, second = request.source
+    splits = [split] if split else []
+    return operation.diff(first, second, request.fetching, request.reading, splits, flag("near", near)).as_json()
+
+
+@with_python_errors
 def fetch(
     dataset: StrPath = catalog.DEFAULT,
     split: str | None = None,
@@ -108,7 +137,5 @@ def fetch(
     The options are root, mirror, mirrors_file, offline, timeout and retries.
     """
     check_names(options, FetchArguments.__annotations__)
-    fetching = fetch_options(options)
-    found = catalog.get(os.fspath(dataset))
-    fetch_dataset(found, [split] if split else [], fetching, PythonEvents(), flag("force", force))
-    return fetching.root / found.name
+    found, splits = catalog.get(os.fspath(dataset)), [split] if split else []
+    return fetch_dataset(found, splits, fetch_options(options), PythonEvents(), flag("force", force)).folder

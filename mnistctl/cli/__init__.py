@@ -25,6 +25,7 @@ COMMANDS = (
     "verify",
     "convert",
     "stats",
+    "diff",
     "show",
     "inspect",
     "list",

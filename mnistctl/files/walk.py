@@ -1,6 +1,6 @@
 """The files in a folder, a zip or a tar. Nothing is extracted, so a member's path is only text.
 
-Whatever cannot be read, such as a folder without permission, is listed too: opening its entry says why.
+Anything unreadable, such as a folder without permission, is listed too. Opening its entry raises the reason.
 """
 
 import os
@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import attrgetter
 from typing import IO, TYPE_CHECKING, cast
 
 from .. import limits
@@ -20,9 +21,9 @@ from .entry import Entry, Shared, chunks
 if TYPE_CHECKING:
     import tarfile
 
-# Hidden files, what operating systems leave behind, and downloads that have not finished.
+# Hidden files, other programs' folders, what operating systems leave behind, and downloads that have not finished.
 _LITTER = re.compile(
-    r"(^|/)(\.[^./]|(__MACOSX|__pycache__|\$RECYCLE\.BIN|lost\+found)(/|$))"
+    r"(^|/)(\.[^./]|(__MACOSX|__pycache__|site-packages|node_modules|\$RECYCLE\.BIN|lost\+found)(/|$))"
     r"|(Thumbs\.db|desktop\.ini|Zone\.Identifier|\.(part|crdownload|tmp|aria2|lock))$",
     re.I,
 )
@@ -35,7 +36,7 @@ def is_litter(path: str) -> bool:
 
 
 def given(place: str) -> Entry:
-    """A file that the user named. Standard input and other pipes are spooled."""
+    """A file that the user named. Standard input and other pipes are copied to a temporary file."""
     if place == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise UsageError("- means standard input, but nothing is piped in")
@@ -54,26 +55,31 @@ def _unopenable(name: str, inner: str, why: str, hint: str = "", kind: str = Kin
 
 
 def folder(path: str, inner: str = "", litter: list[str] | None = None, above: tuple[str, ...] = ()) -> Iterator[Entry]:
-    """The files under a folder, by name. The paths of litter are added to `litter` instead."""
+    """The files under a folder, sorted by name. The paths of what is skipped are added to `litter`."""
     above = (*above, os.path.realpath(path))
     with os.scandir(path) as listing:
-        children = sorted(listing, key=lambda child: child.name)
+        children = sorted(listing, key=attrgetter("name"))
     for child in children:
         own = inner + child.name
-        if is_litter(child.name):
+        if is_litter(child.name) or (child.is_dir(follow_symlinks=False) and _is_environment(child.path)):
             if litter is not None:
                 litter.append(child.path)
         elif child.is_file(follow_symlinks=False) or os.path.isfile(child) or not os.path.exists(child):
-            yield Entry.of(child, own)
+            yield Entry.of(child.path, own)
         elif not child.is_dir():
             yield _unopenable(child.path, own, "a pipe or a device")
         elif any(_contains(os.path.realpath(child), parent) for parent in above):  # a symlink, or a Windows junction
-            yield _unopenable(child.path, own, "a link to a folder that it lies in")
+            yield _unopenable(child.path, own, "a link to a folder that contains it")
         elif os.access(child, os.R_OK | os.X_OK):
             yield from folder(child.path, f"{own}/", litter, above)
         else:
             why = "no permission to open this folder"
             yield _unopenable(child.path, own, why, "check its permissions", Kind.UNREADABLE)
+
+
+def _is_environment(path: str) -> bool:
+    """Whether a folder is a Python virtual environment or a conda environment."""
+    return any(os.path.exists(os.path.join(path, name)) for name in ("pyvenv.cfg", "conda-meta"))
 
 
 def _contains(outer: str, path: str) -> bool:
@@ -89,7 +95,7 @@ def _is_tar(head: bytes) -> bool:
 
 
 def archive(entry: Entry) -> Iterator[Entry]:
-    """The members of a zip or a tar. A damaged one yields those that it can, then raises."""
+    """The members of a zip or a tar. A damaged archive yields its readable members, and then raises."""
     head, layers = packing.head(entry)
     if not is_archive(head):
         error = diagnose.not_data(entry.name, head, layers)
@@ -120,6 +126,8 @@ def unzipping(open_member: Callable[[], IO[bytes]], name: str) -> IO[bytes]:
 
     try:
         member = open_member()
+    except NotImplementedError as error:  # such as Deflate64, which Windows uses for large files
+        raise DataError(f"{name}: cannot be unzipped: {error}", "unzip it yourself", Kind.UNSUPPORTED) from None
     except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
         raise DataError(f"{name}: cannot be unzipped: {error}", f"unzip it yourself, or {AGAIN}") from None
     fastzip.inflate_fast(member)
@@ -137,7 +145,7 @@ def _zip(entry: Entry, shared: Shared) -> Iterator[Entry]:
     try:
         opened = zipfile.ZipFile(shared.entry("", "").open())
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        raise DataError(f"{entry.name}: a zip that is cut short or damaged", AGAIN, Kind.CUT_SHORT) from None
+        raise DataError(f"{entry.name}: a zip that is truncated or damaged", AGAIN, Kind.CUT_SHORT) from None
     for info in opened.infolist():
         name, inner = _names(entry, info.filename)
         is_encrypted = info.flag_bits & 1
@@ -166,12 +174,12 @@ def _tar(entry: Entry, shared: Shared) -> Iterator[Entry]:
         target = _link_target(info, members)
         if target is None or target.sparse is not None:
             why = "a link or a sparse file, whose bytes this tar does not hold in full"
-            yield _unopenable(name, inner, why, "unpack the tar, and give its folder", Kind.UNREADABLE)
+            yield _unopenable(name, inner, why, "extract the tar, and give its folder", Kind.UNREADABLE)
         elif target.isfile():
             yield shared.entry(name, inner, target.offset_data, min(target.size, entry.size - target.offset_data))
     # tarfile takes a damaged header for the end of the archive; the true end is a block of zeros.
     if shared.read(end, _TAR_BLOCK) != bytes(_TAR_BLOCK):
-        raise DataError(f"{entry.name}: a tar that is cut short or damaged at or after {last}", AGAIN, Kind.CUT_SHORT)
+        raise DataError(f"{entry.name}: a tar that is truncated or damaged at or after {last}", AGAIN, Kind.CUT_SHORT)
 
 
 def _link_target(info: "tarfile.TarInfo", members: "dict[str, tarfile.TarInfo]") -> "tarfile.TarInfo | None":
