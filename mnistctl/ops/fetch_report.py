@@ -64,7 +64,7 @@ def _summary(faults: dict[File, Fault]) -> str:
 
 
 def _local_cause(faults: dict[str, dict[File, Fault]]) -> str | None:
-    """The hint that all mirrors' faults share. When every mirror fails in one way, the cause is probably on this machine."""
+    """The hint that all mirrors' faults share. If all fail in the same way, the cause is probably local."""
     hints = {next((fault.hint for fault in own.values() if fault.hint), "") for own in faults.values()}
     hint = hints.pop() if len(hints) == 1 else None
     if hint and len(faults) > 1:
