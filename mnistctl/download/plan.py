@@ -59,12 +59,10 @@ class Plan:
 
     def _give_last_chance(self, now: float) -> bool:
         """Ask each mirror that has delivered something once more. It may have refused only a parallel request."""
-        if not self._retries:
-            return False
-        if any(not piece.mirror.had_last_chance for piece in self.pieces):
-            return True  # wait until the earlier requests have ended
-        offers = [offer for offer in self.all_offers() if offer.mirror.latency is not None]
-        offers = [offer for offer in offers if not offer.mirror.had_last_chance]
+        offers = [offer for offer in self.all_offers() if self._retries and not offer.mirror.had_last_chance]
+        if {offer.mirror for offer in offers} & {piece.mirror for piece in self.pieces}:
+            return True  # wait until their earlier requests have ended
+        offers = [offer for offer in offers if offer.mirror.latency is not None]
         for offer in offers:
             offer.fault = None
             offer.mirror.had_last_chance = True
