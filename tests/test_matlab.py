@@ -55,7 +55,7 @@ def test_empty_values_and_objects_do_not_spoil_a_file():
     found = contents("matlab", mat(x=X, settings={}, nothing=cells([])) + mat_object("a") + mat_object("b"))
     same(found.pop("x").rows.read(), X)
     kinds = {key: content.error.kind for key, content in found.items()}
-    assert kinds == {"settings": "not-data", "nothing": "not-data", "a": "unsupported", "b": "unsupported"}
+    assert kinds == {"settings/1": "not-data", "nothing": "not-data", "a": "unsupported", "b": "unsupported"}
 
 
 def test_a_truncated_file():
