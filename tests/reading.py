@@ -1,11 +1,16 @@
-"""Reading one file in a test: through the public API, or with its format's reader alone."""
+"""Reading files in a test: through the public API, with one format's reader, or as bytes."""
 
 import pytest
-from helpers import lay
+from helpers import lay, tree
 
 import mnistctl
 from mnistctl import formats
 from mnistctl.files.entry import Entry
+
+
+def written(folder):
+    """The files in an output folder, without its record."""
+    return {name: data for name, data in tree(folder).items() if name != ".mnistctl.json"}
 
 
 def load(name, data, **options):

@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from forms import arff, hdf5, libsvm, npz, parquet, pictures, python_2_array
-from helpers import X, Y, lay, npy_bytes, same, tree, zip_bytes
-from reading import contents, load, refusal
+from helpers import X, Y, lay, npy_bytes, same, zip_bytes
+from reading import contents, load, refusal, written
 
 import mnistctl
 from mnistctl import formats, limits
@@ -266,14 +266,14 @@ def test_parquet_that_runs_out_of_memory_is_not_called_damaged(cli, monkeypatch)
 def test_class_folders_keep_their_names(cli):
     lay("d", pictures(X[:3], ["bird", "cat", "dog"]))
     cli("convert d -f png -o out")
-    assert list(tree("out")) == ["data/bird/0.png", "data/cat/1.png", "data/dog/2.png"]
+    assert list(written("out")) == ["data/bird/0.png", "data/cat/1.png", "data/dog/2.png"]
 
 
 @pytest.mark.parametrize("names", [["../up", "b"], ["A b", "a B"], ["a\0b", "c"]])
 def test_names_that_cannot_be_folders_are_numbered(cli, names):
     lay(".", {"d.npz": npz(x=X[:2], y=names)})
     cli("convert d.npz -f png -o out")
-    assert list(tree("out")) == ["data/0/0.png", "data/1/1.png"]
+    assert list(written("out")) == ["data/0/0.png", "data/1/1.png"]
     cli("convert d.npz -o d.h5")
 
 
