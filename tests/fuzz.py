@@ -2,7 +2,7 @@
 
 python tests/fuzz.py -max_total_time=300
 
-The parsers of HDF5, Parquet, MATLAB and pictures are other projects' compiled code, and are left out.
+The parsers of HDF5, Parquet, MATLAB and image files are other projects' compiled code, and are left out.
 """
 
 import gzip
@@ -22,10 +22,12 @@ from helpers import CODES, X, Y, idx_bytes, npy_bytes
 with atheris.instrument_imports(include=["mnistctl"]):
     from mnistctl import limits, source
     from mnistctl.errors import Error
-    from mnistctl.formats import ReadOptions, arff, by_content, npy  # noqa: F401
+    from mnistctl.formats import ReadOptions, arff, by_content, jsonl, npy  # noqa: F401
     from mnistctl.formats import libsvm as libsvm_format  # noqa: F401
     from mnistctl.formats import pickle as pickle_format  # noqa: F401
-    from mnistctl.source import assemble, pictures, resolve, tables  # noqa: F401
+    from mnistctl.source import resolve  # noqa: F401
+    from mnistctl.source.assemble import splits  # noqa: F401
+    from mnistctl.source.resolve import tables  # noqa: F401
 
 limits.IN_MEMORY_BYTES = 1 << 26  # so that the fuzzer's own cap on memory is not what stops a large input
 NAMES = ("train.csv", "labels.csv", "d", "x_test.npy")
@@ -62,6 +64,7 @@ def seeds():
         yield b"\x22" + text.encode()
     yield b'\x10Title\r\n\r\n;"label";a;b;c;d;split\r\n0;"A";0,5;1e2;3;4;train\r\n1;B;0;0;0;256;test\r\n'
     yield b"\x147\t1\t2\t3\t4\n2\t0\t0\t0\t255\n"
+    yield b'\1{"id": 1, "label": "a"}\n{"id": 2, "label": null, "box": [1]}\n'
     yield b"\1id,label\n1,7\n2,3\n"
     yield b"\x12" + b"1 1:0 2:1 3:0.5 4:2\n2 1:1 2:1 3:1 4:1\n"
     attributes = "".join(f"@attribute pixel{i} real\n" for i in range(4))

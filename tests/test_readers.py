@@ -18,9 +18,8 @@ from helpers import X, Y, lay, npy_bytes, same, zip_bytes
 from reading import contents, load, refusal, written
 
 import mnistctl
-from mnistctl import formats, limits
+from mnistctl import limits
 from mnistctl.files import deflate, fastzip, walk
-from mnistctl.files.entry import Entry
 from mnistctl.formats.contents import Selection, Use
 
 
@@ -170,8 +169,7 @@ def test_hdf5_after_a_user_block(size):
     with h5py.File(stream := io.BytesIO(), "w", userblock_size=size) as file:
         file["x"] = X
     data = b'{"made by": "me"}'.ljust(size) + stream.getvalue()[size:]
-    same(contents("hdf5", data)["x"].rows.read(), X)
-    assert formats.is_hdf5_with_user_block(Entry.of("d"), data[:4096])
+    same(load("d", data)[0], X)
 
 
 def integers(size, precision, offset=0):
@@ -269,7 +267,7 @@ def test_class_folders_keep_their_names(cli):
     assert list(written("out")) == ["data/bird/0.png", "data/cat/1.png", "data/dog/2.png"]
 
 
-@pytest.mark.parametrize("names", [["../up", "b"], ["A b", "a B"], ["a\0b", "c"]])
+@pytest.mark.parametrize("names", [["../up", "b"], ["A", "a"], ["a\0b", "c"]])
 def test_names_that_cannot_be_folders_are_numbered(cli, names):
     lay(".", {"d.npz": npz(x=X[:2], y=names)})
     cli("convert d.npz -f png -o out")

@@ -58,8 +58,8 @@ def _column_type(cells: tuple[str, ...]) -> ColumnType:
     if not filled:
         return ColumnType.BLANK
     # A column is text if many of its cells are not numbers. If only a few are not, those are typos.
-    words = sum(not is_number(cell) for cell in filled)
-    return ColumnType.TEXT if words == len(filled) or words > max(1, len(filled) // 4) else ColumnType.NUMBERS
+    texts = sum(not is_number(cell) for cell in filled)
+    return ColumnType.TEXT if texts == len(filled) or texts > max(1, len(filled) // 4) else ColumnType.NUMBERS
 
 
 def split(line: str, separator: str, width: int = 0) -> list[str]:
@@ -200,8 +200,8 @@ def _is_row_of_text(cells: list[str], rest: list[Row]) -> bool:
     _, second = rest[0]
     if any(own and other.lower().endswith(tuple(own)) for own, other in zip(extensions, second, strict=False)):
         return True
-    later_words = [row[-1] for _, row in rest if row]
-    return cells[-1] in later_words and not any(map(is_number, later_words)) and len(set(later_words)) > 1
+    later_labels = [row[-1] for _, row in rest if row]
+    return cells[-1] in later_labels and not any(map(is_number, later_labels)) and len(set(later_labels)) > 1
 
 
 def _is_numbered_header(cells: list[str], numbers: list[str], rest: list[Row]) -> bool:
