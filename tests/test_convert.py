@@ -103,7 +103,8 @@ def test_each_format_is_reproducible_repeatable_and_provably_official(cli, name)
 
 @st.composite
 def datasets(draw, name):
-    sides, count = st.integers(2, 5), draw(st.integers(1, 4))
+    # The count differs from every side, because otherwise two axes could hold the items.
+    sides, count = st.integers(2, 5), draw(st.sampled_from([1, 6, 7]))
     if name in ("png", "parquet"):
         dtype, item = "uint8", draw(st.tuples(sides, sides) | st.tuples(sides, sides, st.integers(2, 4)))
     else:

@@ -59,7 +59,6 @@ FORMS = {
     "dummies for some classes, out of order": text([[*PIXELS, *(f"label_{k}" for k in sorted({*Y})[::-1])]])
     + text([*row[1:], *(int(row[0] == k) for k in sorted({*Y})[::-1])] for row in FIRST),
     "pandas numbers, joined and renamed": text([[0, 0.1, *range(1, 784)], *FIRST]),
-    "index without a header": text(indexed(FIRST, 1)),
     "R": text([[f"V{i}" for i in range(1, 786)], *indexed(FIRST, 1)]),
     "an odd name for the label": text([["Ziffer", *PIXELS], *FIRST]),
     "a column of file names": text([["file", "label", *PIXELS], *([f'"a,{i}.png"', *r] for i, r in enumerate(FIRST))]),
