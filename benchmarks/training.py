@@ -1,161 +1,206 @@
-"""Time one epoch beside PyTorch, in a running process, and print Markdown tables: python -m benchmarks.training ROOT
+"""One epoch in a running process, with mnistctl's loader and with its alternatives.
 
-Each epoch is shuffled and standardised, and its batches are thrown away, so only the loader is timed.
-It needs torch and torchvision, and a root that holds mnist.
+Each epoch is shuffled and standardised. Its batches are thrown away, so only the loader is timed. Each alternative
+is a function that prepares the data, untimed, and returns a function that starts an epoch.
 """
 
-import argparse
 import math
-import statistics
-import tempfile
-import time
-import tracemalloc
+from collections import deque
 from functools import partial
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import torch
-import torchvision
-from torch.nn import functional
-from torch.utils.data import DataLoader
-from torchvision import transforms
+from numpy.lib.stride_tricks import sliding_window_view
 
 import mnistctl
 
 from . import timing
 
-DEGREES, SHIFT = 10, 2
-USUAL_BATCH = 64
-OTHER_BATCHES = (16, 256, 1024)
-ROUNDS = 7
-ENOUGH = 1.5  # seconds, after which a contestant starts no new round
+DEGREES, SHIFT, PADDING = 10, 2, 4
+ROTATE, CROP = f"rotate={DEGREES},shift={SHIFT}", f"crop={PADDING}"
+BLANK_ROWS = 6  # between stacked images; more than the rotation and the shift can move a pixel
+MEAN, STD = 33.3, 78.6  # on the 0-255 scale; their values do not affect the time
+random = np.random.default_rng(0)
 
 
-class Colour(torchvision.datasets.CIFAR10):
-    """torchvision's CIFAR-10, holding the given arrays."""
+class Task(NamedTuple):
+    images: np.ndarray  # uint8, (count, channels, height, width)
+    labels: np.ndarray
+    size: int  # of a batch
+    augment: str
 
-    def __init__(self, images, labels, transform):
-        self.data, self.targets = images, labels.tolist()
-        self.transform, self.target_transform = transform, None
+    def shuffled_batches(self):
+        order = random.permutation(len(self.labels))
+        return (order[start : start + self.size] for start in range(0, len(order), self.size))
 
-
-def torchvision_mnist(images, labels, folder):
-    """What makes torchvision's MNIST from a transform."""
-    raw = folder / "MNIST/raw"
-    raw.mkdir(parents=True)
-    for prefix in ("train", "t10k"):  # it insists on both
-        mnistctl.write_idx(raw / f"{prefix}-images-idx3-ubyte", images)
-        mnistctl.write_idx(raw / f"{prefix}-labels-idx1-ubyte", labels)
-    return partial(torchvision.datasets.MNIST, folder)
+    def padded(self):
+        return np.pad(self.images, ((0, 0), (0, 0), (PADDING, PADDING), (PADDING, PADDING)))
 
 
-def colour_images(digits, count=50_000):
-    """As many 32x32 images as CIFAR-10 has, with another digit in each channel."""
-    padded = np.pad(digits, ((0, 0), (2, 2), (2, 2)))
-    return np.stack([padded[start : start + count] for start in range(3)], axis=-1)
+def standardised(batch):
+    result = batch.astype("float32")
+    result -= MEAN
+    result *= 1 / STD
+    return result
 
 
-def sliced(images, labels, size):
-    """The usual hand-written loader, over tensors that are standardised already."""
-    for indices in torch.randperm(len(images)).split(size):
-        yield images[indices], labels[indices]
+def numpy_windows(task):
+    """Crops, by indexing a view of every window of the padded images."""
+    windows = sliding_window_view(task.padded(), task.images.shape[2:], axis=(2, 3))
+
+    def epoch():
+        for indices in task.shuffled_batches():
+            tops, lefts = random.integers(0, 2 * PADDING + 1, (2, len(indices)))
+            batch = windows[indices, :, tops, lefts]
+            if "flip" in task.augment:
+                chosen = random.random(len(batch)) < 0.5
+                batch[chosen] = batch[chosen, ..., ::-1]
+            yield standardised(batch), task.labels[indices]
+
+    return epoch
 
 
-def grid_sampled(images, labels, size):
-    """The same, with each batch rotated and shifted in one call."""
-    for batch, batch_labels in sliced(images, labels, size):
-        count, _, _, width = batch.shape
-        angles = (torch.rand(count) * 2 - 1) * math.radians(DEGREES)
-        right, down = (torch.rand(2, count) * 2 - 1) * (2 * SHIFT / width)
-        cos, sin = angles.cos(), angles.sin()
-        matrices = torch.stack([cos, -sin, right, sin, cos, down], dim=1).view(count, 2, 3)
-        grid = functional.affine_grid(matrices, batch.shape, align_corners=False)
-        yield functional.grid_sample(batch, grid, padding_mode="border", align_corners=False), batch_labels
+def opencv_remap(task, threads):
+    """One `cv2.remap` for each batch of grey images, which are stacked with blank rows between them."""
+    import cv2
+
+    height, width = task.images.shape[2:]
+    spaced = np.pad(task.images[:, 0], ((0, 0), (0, BLANK_ROWS), (0, 0)))
+    rows, columns = np.indices((height, width)).reshape(2, -1)
+    centre = np.array([[width - 1], [height - 1]]) / 2
+    grid = np.array([columns - centre[0], rows - centre[1], np.ones(len(rows))], "float32")
+
+    def epoch():
+        cv2.setNumThreads(threads)
+        for indices in task.shuffled_batches():
+            angles = np.radians(random.uniform(-DEGREES, DEGREES, len(indices)))
+            x, y = random.uniform(-SHIFT, SHIFT, (2, len(indices))) + centre
+            y += np.arange(len(indices)) * (height + BLANK_ROWS)
+            cos, sin = np.cos(angles), np.sin(angles)
+            map_x, map_y = np.array([[cos, -sin, x], [sin, cos, y]], "float32").transpose(0, 2, 1) @ grid
+            batch = cv2.remap(spaced[indices].reshape(-1, width), map_x, map_y, cv2.INTER_LINEAR)
+            yield standardised(batch).reshape(-1, 1, height, width), task.labels[indices]
+
+    return epoch
 
 
-def time_epochs(*contestants):
-    """Each one's median time for an epoch. They take turns, so that a change in the load falls on all alike."""
-    times = [[] for _ in contestants]
-    for _ in range(ROUNDS):
-        for make_epoch, own in zip(contestants, times, strict=True):
-            if sum(own) < ENOUGH:
-                began = time.perf_counter()
-                for _ in make_epoch():
-                    pass
-                own.append(time.perf_counter() - began)
-    return [statistics.median(own) for own in times]
+def mlx_data(task):
+    """mlx-data's pipeline, with two threads. Its batches stay channels last."""
+    import mlx.data
+
+    images = (task.padded() if task.augment else task.images).transpose(0, 2, 3, 1).copy()
+    buffer = mlx.data.buffer_from_vector([{"x": x, "y": y} for x, y in zip(images, task.labels.tolist(), strict=True)])
+
+    def epoch():
+        stream = buffer.shuffle().to_stream()
+        stream = stream.image_random_crop_if(CROP in task.augment, "x", *task.images.shape[2:])
+        stream = stream.image_random_h_flip_if("flip" in task.augment, "x", 0.5)
+        for batch in stream.batch(task.size).prefetch(4, 2):
+            yield standardised(batch["x"]), batch["y"]
+
+    return epoch
 
 
-class Contest:
-    """One set of images, in the form that each loader takes."""
+def sliced_tensors(task):
+    """The usual hand-written loader, over float32 tensors that are standardised already."""
+    import torch
 
-    def __init__(self, source, make_theirs, **options):
-        options |= {"scale": "standard", "shape": "chw"}
-        tracemalloc.start()
-        self.plain = mnistctl.Dataset(source, "train", **options)
-        self.held_bytes, _ = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        self.varied = mnistctl.Dataset(source, "train", augment=f"rotate={DEGREES},shift={SHIFT}", **options)
-        self.tensors = [torch.from_numpy(array) for array in self.plain[:]]
-
-        standardise = [transforms.ToTensor(), transforms.Normalize(self.plain.mean, self.plain.std)]
-        share = SHIFT / self.tensors[0].shape[-1]
-        vary = transforms.RandomAffine(DEGREES, (share, share))
-        self.their_plain = make_theirs(transform=transforms.Compose(standardise))
-        self.their_varied = make_theirs(transform=transforms.Compose([vary, *standardise]))
-
-    def table(self, title, size):
-        """Time every loader with batches of this size."""
-        timing.heading(f"{title}, batches of {size}", "Job", "mnistctl", "Against", "Time", "Ratio")
-        plain, varied = (dataset.batches(size, shuffle=True) for dataset in (self.plain, self.varied))
-
-        def stock(dataset):
-            return partial(DataLoader, dataset, size, shuffle=True)
-
-        ours, in_stock, theirs, by_hand = time_epochs(
-            lambda: plain, stock(self.plain), stock(self.their_plain), partial(sliced, *self.tensors, size)
-        )
-        ours_varied, theirs_varied, by_grid = time_epochs(
-            lambda: varied, stock(self.their_varied), partial(grid_sampled, *self.tensors, size)
-        )
-        augmented = f"with `rotate={DEGREES},shift={SHIFT}`"
-        report("our loader", ours, "torchvision's `DataLoader`", theirs)
-        report("our loader", ours, "float32 tensors sliced by hand", by_hand)
-        report(augmented, ours_varied, "torchvision's `RandomAffine`", theirs_varied)
-        report(augmented, ours_varied, "batched `grid_sample`", by_grid)
-        report("inside a stock `DataLoader`", in_stock, "torchvision's dataset", theirs)
-
-    def memory(self):
-        theirs = sum(tensor.nbytes for tensor in self.tensors)
-        print(f"\nThe dataset holds {self.held_bytes / 1e6:.0f} MB, and the float32 tensors {theirs / 1e6:.0f} MB.")
+    images, labels = torch.from_numpy(standardised(task.images)), torch.from_numpy(task.labels)
+    return lambda: ((images[indices], labels[indices]) for indices in torch.randperm(len(images)).split(task.size))
 
 
-def report(job, ours, against, theirs):
-    timing.row(job, f"{ours:.3f} s", against, f"{theirs:.3f} s", f"{theirs / ours:.1f}x")
+def grid_sample(task):
+    """Sliced tensors, with each batch rotated and shifted in one call."""
+    import torch
+    from torch.nn import functional
+
+    batches = sliced_tensors(task)
+
+    def epoch():
+        for batch, labels in batches():
+            count, _, _, width = batch.shape
+            angles = (torch.rand(count) * 2 - 1) * math.radians(DEGREES)
+            right, down = (torch.rand(2, count) * 2 - 1) * (2 * SHIFT / width)
+            cos, sin = angles.cos(), angles.sin()
+            matrices = torch.stack([cos, -sin, right, sin, cos, down], dim=1).view(count, 2, 3)
+            grid = functional.affine_grid(matrices, batch.shape, align_corners=False)
+            yield functional.grid_sample(batch, grid, padding_mode="border", align_corners=False), labels
+
+    return epoch
 
 
-def main():
-    parser = argparse.ArgumentParser("python -m benchmarks.training", description=__doc__)
-    parser.add_argument("root", type=Path, help="a root that holds mnist")
-    stored = {"root": parser.parse_args().root, "offline": True}
-    digits, labels = mnistctl.load("mnist", "train", **stored)
-    mnistctl.Dataset("mnist", "test", scale="standard", **stored)  # so that no import is counted as its memory
+def torchvision_loader(task):
+    """A `DataLoader` over torchvision's own dataset class, which is given these arrays."""
+    import torch
+    from torchvision import datasets, transforms
 
-    with tempfile.TemporaryDirectory() as work:
-        grey = Contest("mnist", torchvision_mnist(digits, labels, Path(work)), **stored)
-        grey.table("MNIST", USUAL_BATCH)
-        grey.memory()
-        for size in OTHER_BATCHES:
-            grey.table("MNIST", size)
-        del grey
+    _, channels, side, _ = task.images.shape
+    steps = {
+        "": [],
+        ROTATE: [transforms.RandomAffine(DEGREES, (SHIFT / side, SHIFT / side))],
+        CROP: [transforms.RandomCrop(side, PADDING)],
+    }[task.augment]
+    if channels == 1:
+        dataset = object.__new__(datasets.MNIST)
+        dataset.data, dataset.targets = torch.from_numpy(task.images[:, 0]), torch.from_numpy(task.labels)
+    else:
+        dataset = object.__new__(datasets.CIFAR10)
+        dataset.data, dataset.targets = task.images.transpose(0, 2, 3, 1).copy(), task.labels.tolist()
+    dataset.transform = transforms.Compose([*steps, transforms.ToTensor(), transforms.Normalize(MEAN / 255, STD / 255)])
+    dataset.target_transform = None
+    return partial(torch.utils.data.DataLoader, dataset, task.size, shuffle=True)
 
-        images = colour_images(digits)
-        labels = labels[: len(images)]
-        np.savez(source := Path(work, "colour.npz"), x_train=images, y_train=labels)
-        colour = Contest(source, partial(Colour, images, labels))
-        colour.table("Colour 32x32", USUAL_BATCH)
-        colour.memory()
+
+# Each peer is a name, the modules that it needs, and its function.
+WINDOWS = ("NumPy: `sliding_window_view`", "", numpy_windows)
+MLX = ("mlx-data", "mlx", mlx_data)
+SLICED = ("float32 tensors, sliced by hand", "torch", sliced_tensors)
+GRID_SAMPLE = ("PyTorch: batched `grid_sample`", "torch", grid_sample)
+TORCHVISION = ("torchvision", "torchvision", torchvision_loader)
+REMAP_ONE_CORE = ("`cv2.remap`, one core", "cv2", partial(opencv_remap, threads=1))
+REMAP_ALL_CORES = ("`cv2.remap`, all cores", "cv2", partial(opencv_remap, threads=-1))
+GREY_JOBS = {
+    "": [SLICED, MLX, TORCHVISION],
+    CROP: [WINDOWS, MLX, TORCHVISION],
+    ROTATE: [REMAP_ONE_CORE, REMAP_ALL_CORES, GRID_SAMPLE, TORCHVISION],
+}
+COLOUR_JOBS = {"": [SLICED, MLX, TORCHVISION], f"{CROP},flip": [WINDOWS, MLX], ROTATE: [GRID_SAMPLE]}
 
 
-if __name__ == "__main__":
-    main()
+def compare(name, ours, task, peers, options):
+    peers = {peer: prepare(task) for peer, modules, prepare in peers if timing.installed(peer, modules)}
+    competitors = [partial(timing.call, partial(run_epoch, start)) for start in (ours, *peers.values())]
+    own, *theirs = timing.in_turn(competitors, options.seconds)
+    timing.comparison(name, [own], dict(zip(peers, theirs, strict=True)))
+
+
+def run_epoch(start):
+    deque(start(), maxlen=0)
+
+
+def table(title, source, jobs, options):
+    timing.comparison_heading(f"One epoch of {title}, in batches of {options.batch}", ["mnistctl"])
+    images, labels = mnistctl.load(source, "train", shape="chw", label_dtype="int64")
+    task = Task(images, labels, options.batch, "")
+    make_dataset = partial(mnistctl.Dataset, source, "train", scale="standard", shape="chw")
+    for augment, peers in jobs.items():
+        name = f"`{augment}`" if augment else "no augmentation"
+        if options.only.search(name):
+            ours = partial(make_dataset(augment=augment).batches, task.size, shuffle=True)
+            compare(name, ours, task._replace(augment=augment), peers, options)
+
+    name = "in PyTorch's `DataLoader`"
+    if options.only.search(name) and timing.installed(name, "torch"):
+        from torch.utils.data import DataLoader
+
+        compare(name, partial(DataLoader, make_dataset(), task.size, shuffle=True), task, [TORCHVISION], options)
+
+
+def tables(options):
+    table(options.on, options.on, GREY_JOBS, options)
+
+    # As many 32x32 colour images as CIFAR-10 has, with a different grey image in each channel.
+    grey, labels = mnistctl.load(options.on, "train", pad=2)
+    colour = np.stack([grey[start : start + 50_000] for start in range(3)], axis=-1)
+    np.savez("colour.npz", x_train=colour, y_train=labels[: len(colour)])
+    table("50,000 colour images of 32x32", "colour.npz", COLOUR_JOBS, options)
