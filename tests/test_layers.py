@@ -11,7 +11,7 @@ LAYERS = [
     ["cli", "api"],
     ["export"],
     ["ops"],
-    ["download", "source", "prepare"],
+    ["download", "source", "prepare", "compare"],
     ["store", "formats"],
     ["files", "catalog", "pixels"],
     ["idx", "layout"],
@@ -21,7 +21,14 @@ LAYERS = [
     ["redact"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
-OWNERS = {"click": "cli", "rich": "cli", "tqdm": "cli", "urllib3": "download", "h5py": "formats"}
+OWNERS = {
+    "click": "cli",
+    "rich": "cli",
+    "tqdm": "cli",
+    "requests": "download",
+    "urllib3": "download",
+    "h5py": "formats",
+}
 
 
 def imports(path):

@@ -8,6 +8,11 @@ from .. import catalog
 from ..catalog import File
 
 
+def root_folders(file: File) -> list[str]:
+    """The folders in which a root or a bundle may keep this file. Release 0.2.0 had no digest in the name."""
+    return list(dict.fromkeys([file.folder, file.dataset]))
+
+
 class NameIndex:
     """Paths with forward slashes, indexed by their ends, so that a look-up does not read them all."""
 
@@ -18,11 +23,11 @@ class NameIndex:
     def candidates(self, file: File) -> list[str]:
         """The paths that may be this file, the likeliest first."""
         depth = file.name.count("/") + 1
-        found = self._index(depth).get(_loosely(file.name), [])
+        found = self._index(depth).get(_normalised(file.name), [])
 
-        def unlikeliness(path: str) -> tuple[bool, bool, int]:
-            in_own_folder = file.dataset in path.split("/")
-            return not in_own_folder, not path.endswith(file.name), path.count("/")
+        def unlikeliness(path: str) -> tuple[list[bool], bool, int]:
+            outside_own_folders = [folder not in path.split("/") for folder in root_folders(file)]
+            return outside_own_folders, not path.endswith(file.name), path.count("/")
 
         return sorted((path for path in found if not _belongs_to_another(path, file)), key=unlikeliness)
 
@@ -31,13 +36,13 @@ class NameIndex:
         if depth not in self._by_depth:
             index = defaultdict(list)
             for path in self._paths:
-                index[_loosely("/".join(path.split("/")[-depth:]))].append(path)
+                index[_normalised("/".join(path.split("/")[-depth:]))].append(path)
             self._by_depth[depth] = index
         return self._by_depth[depth]
 
 
-def _loosely(name: str) -> str:
-    """A name without what copying changes: case, macOS's accents, unpacking, and the dot of `images.idx3`."""
+def _normalised(name: str) -> str:
+    """A name without what copying changes: case, macOS's accents, decompression, and the dot of `images.idx3`."""
     name = unicodedata.normalize("NFC", name).lower().replace(".idx", "-idx")
     return name.removesuffix(".gz").removesuffix(".xz")
 
