@@ -79,7 +79,7 @@ class Augmenter:
         if settings.flip:
             images = self._whole_pixels(result)
             chosen = random.random(len(images)) < 0.5
-            images[chosen] = images[chosen].take(np.arange(images.shape[3])[::-1], axis=3, mode="wrap")
+            images[chosen] = images[chosen, ..., ::-1]
         return result
 
     def _channels_first(self, block: Array) -> Array:
@@ -122,7 +122,7 @@ class Augmenter:
     def _add_noise(self, images: Array, random: np.random.Generator) -> None:
         noise = random.standard_normal(dtype="float32", out=scratch("random", images.shape, "float32"))
         noise *= self.settings.noise * self.max_value
-        noisy = np.add(images, noise, out=scratch("values", images.shape, np.result_type(images, noise)))
+        noisy = np.add(images, noise, out=scratch("first", images.shape, np.result_type(images, noise)))
         noisy.clip(0, min(self.max_value, 127) if images.dtype == np.int8 else self.max_value, out=noisy)
         images[...] = noisy if images.dtype.kind == "f" else np.rint(noisy, out=noisy)
 

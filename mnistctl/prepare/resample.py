@@ -20,7 +20,7 @@ ONE_PIXEL = 1 << FRACTION_BITS
 # `warp` pads each image with zeros. It needs two lines after the image, so that a point on the first of them
 # still has a neighbour to blend with.
 PAD_BEFORE, PAD_AFTER = 1, 2
-EVEN_BYTES = 0x00FF00FF
+CHUNK_PIXELS = 2**16 - 1  # padded pixels that `warp` handles at a time, so that an index fits in 16 bits
 
 
 class Points(NamedTuple):
@@ -60,17 +60,23 @@ def warp(images: Array, degrees: Array, shifts: Array, displacements: Array | No
     (2, count, height, width), and is overwritten. It is added to the row and the column that each pixel is read from.
     """
     count, channels, height, width = images.shape
-    coordinates = _source_coordinates(height, width, degrees, shifts)
-    if displacements is not None:
-        displacements *= ONE_PIXEL
-        coordinates += displacements.reshape(coordinates.shape)
-    points = _locate(coordinates, height, width)
-
+    matrices = _matrices(height, width, degrees, shifts)
     blend = _blend_bytes if images.dtype == np.uint8 else _blend_floats
+    line = PAD_BEFORE + width + PAD_AFTER
+    step = max(1, CHUNK_PIXELS // ((PAD_BEFORE + height + PAD_AFTER) * line))
+
     result = np.empty_like(images)
-    for channel in range(channels):
-        padded = _padded(images[:, channel], PAD_BEFORE, PAD_AFTER)
-        result[:, channel] = blend(padded.reshape(-1), padded.shape[-1], points).reshape(count, height, width)
+    for start in range(0, count, step):
+        chunk = slice(start, start + step)
+        coordinates = scratch("coordinates", (2, min(step, count - start), height * width), "float32")
+        np.matmul(matrices[:, chunk], _pixel_grid(height, width), out=coordinates)
+        if displacements is not None:
+            displacements[:, chunk] *= ONE_PIXEL
+            coordinates += displacements[:, chunk].reshape(coordinates.shape)
+        points = _locate(coordinates, height, width)
+        for channel in range(channels):
+            padded = _padded(images[chunk, channel], PAD_BEFORE, PAD_AFTER)
+            result[chunk, channel] = blend(padded.reshape(-1), line, points).reshape(-1, height, width)
     return result
 
 
@@ -96,62 +102,65 @@ def _pixel_grid(height: int, width: int) -> Array:
     return np.array([rows - (height - 1) / 2, columns - (width - 1) / 2, np.ones(height * width)], "float32")
 
 
-def _source_coordinates(height: int, width: int, degrees: Array, shifts: Array) -> Array:
-    """Each output pixel's row and column in the padded input, in 256ths: (2, count, height * width)."""
+@lru_cache(maxsize=4)
+def _image_starts(count: int, pixels: int, padded_pixels: int) -> Array:
+    """For each output pixel, the flat index at which its padded image starts. Adding a full array is the fastest."""
+    starts = np.arange(count).repeat(pixels).reshape(count, pixels) * padded_pixels
+    return starts.astype(np.min_scalar_type(count * padded_pixels))
+
+
+def _matrices(height: int, width: int, degrees: Array, shifts: Array) -> Array:
+    """What takes the pixel grid to rows and columns of the padded input, in 256ths: (2, count, 3)."""
     radians = np.radians(degrees)
     cos, sin = np.cos(radians), np.sin(radians)
     down, right = shifts.T
     offset = PAD_BEFORE + 0.5 / ONE_PIXEL  # with half a step more, truncating rounds to the nearest step
     to_row = [cos, sin, (height - 1) / 2 + offset - cos * down - sin * right]
     to_column = [-sin, cos, (width - 1) / 2 + offset + sin * down - cos * right]
-    matrices = np.array([to_row, to_column], "float32").transpose(0, 2, 1) * ONE_PIXEL
-    coordinates = scratch("coordinates", (2, len(degrees), height * width), "float32")
-    np.matmul(matrices, _pixel_grid(height, width), out=coordinates)
-    return coordinates
+    return np.array([to_row, to_column], "float32").transpose(0, 2, 1) * ONE_PIXEL
 
 
 def _locate(coordinates: Array, height: int, width: int) -> Points:
     """The points at these coordinates, which are overwritten. A point beyond the padding moves onto it."""
-    fixed_point = scratch("fractions", coordinates.shape, "int32")
-    fixed_point[...] = coordinates
-    rows, columns = fixed_point
-    rows.clip(np.int32(0), np.int32((PAD_BEFORE + height) * ONE_PIXEL), out=rows)
-    columns.clip(np.int32(0), np.int32((PAD_BEFORE + width) * ONE_PIXEL), out=columns)
+    _, count, pixels = coordinates.shape
+    for values, side in zip(coordinates, (height, width), strict=True):
+        values.clip(np.float32(0), np.float32((PAD_BEFORE + side) * ONE_PIXEL), out=values)
 
     line = PAD_BEFORE + width + PAD_AFTER
-    image_starts = np.arange(len(rows), dtype="int32") * ((PAD_BEFORE + height + PAD_AFTER) * line)
-    index, whole_columns = np.right_shift(fixed_point, FRACTION_BITS, out=scratch("blend", fixed_point.shape, "int32"))
+    starts = _image_starts(count, pixels, (PAD_BEFORE + height + PAD_AFTER) * line)
+    dtype = np.promote_types(starts.dtype, np.min_scalar_type((PAD_BEFORE + max(height, width)) * ONE_PIXEL))
+    fixed_point = scratch("fractions", coordinates.shape, dtype)
+    fixed_point[...] = coordinates
+
+    whole = np.right_shift(fixed_point, FRACTION_BITS, out=scratch("first", coordinates.shape, dtype))
+    index = whole[0]
     index *= line
-    index += whole_columns
-    index += image_starts[:, None]
+    index += whole[1]
+    index += starts
     corner = scratch("coordinates", index.shape, np.intp)
     corner[...] = index
 
     fixed_point &= ONE_PIXEL - 1
-    return Points(corner, rows.view("uint32"), columns.view("uint32"))
+    return Points(corner, fixed_point[0], fixed_point[1])
 
 
 def _blend_bytes(padded: Array, line: int, points: Points) -> Array:
-    """Blend 8-bit pixels. Looking pixels up is the slow part, so all four neighbours are fetched at once.
+    """Blend 8-bit pixels. Looking pixels up is slow, so each one is fetched with its right neighbour, as 16 bits."""
+    values = scratch("second", padded.shape, "uint16")
+    values[...] = padded
+    pairs = np.multiply(values[1:], 256, out=scratch("first", (len(padded) - 1,), "uint16"))
+    pairs |= values[:-1]
+    both_lines = (2, *points.corner.shape)
+    neighbours = scratch("second", both_lines, "uint16")
+    pairs.take(points.corner, out=neighbours[0], mode="wrap")  # every index is in range, and this mode checks least
+    pairs[line:].take(points.corner, out=neighbours[1], mode="wrap")
 
-    A 32-bit word holds them as bytes: upper left (the lowest), upper right, lower left and lower right.
-    """
-    words, shifted = scratch("blend", (2, len(padded)), "uint32")
-    words[...] = padded
-    words[:-1] |= np.left_shift(words[1:], 8, out=shifted[:-1])
-    words[:-line] |= np.left_shift(words[line:], 16, out=shifted[:-line])
-    neighbours, spare = (array[: points.corner.size].reshape(points.corner.shape) for array in (shifted, words))
-    words.take(points.corner, out=neighbours, mode="wrap")  # every index is in range, and this mode checks least
-
-    # The upper and the lower line are blended from left to right at once, each in its own half of the word.
-    left = np.bitwise_and(neighbours, EVEN_BYTES, out=spare)
-    halves = neighbours.view("uint16")
-    halves >>= 8
-    lines = _mix(left, neighbours, points.right)
-
-    upper = np.bitwise_and(lines, 0xFFFF, out=spare)
-    lines >>= 16
-    blended = _mix(upper, lines, points.down)
+    left = np.bitwise_and(neighbours, 255, out=scratch("first", both_lines, "uint16"))
+    neighbours >>= 8
+    across = _mix(left, neighbours, points.right)
+    lines = scratch("first", both_lines, "uint32")
+    lines[...] = across
+    blended = _mix(lines[0], lines[1], points.down)
 
     # Each mix multiplied by 256. Adding half of the total factor makes the division round.
     blended += ONE_PIXEL * ONE_PIXEL // 2
@@ -162,9 +171,9 @@ def _blend_bytes(padded: Array, line: int, points: Points) -> Array:
 def _blend_floats(padded: Array, line: int, points: Points) -> Array:
     """Blend pixels of any other type."""
     dtype = np.result_type(padded.dtype, "float32")
-    values = scratch("values", padded.shape, dtype)
+    values = scratch("first", padded.shape, dtype)
     values[...] = padded
-    neighbours = scratch("blend", (4, *points.corner.shape), dtype)
+    neighbours = scratch("second", (4, *points.corner.shape), dtype)
     for neighbour, step in zip(neighbours, (0, line, 1, line + 1), strict=True):
         values[step:].take(points.corner, out=neighbour, mode="wrap")
 
@@ -186,6 +195,6 @@ def _mix(start: Array, end: Array, fraction: Array) -> Array:
     """
     end -= start
     end *= fraction
-    start <<= FRACTION_BITS
+    start *= ONE_PIXEL
     end += start
     return end

@@ -7,32 +7,37 @@ be shared between threads, forked and pickled.
 
 import math
 import threading
-from typing import TYPE_CHECKING
+from functools import lru_cache
 
 import numpy as np
 
 from ..data import Array
 
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
+DType = str | type | np.dtype[np.generic]
 
-MAX_KEPT_BYTES = 8 << 20  # a larger array is not kept, so that one huge image does not hold memory for ever
+MAX_KEPT_VALUES = 1 << 21  # a larger array is not kept, so that one huge image does not hold memory for ever
+ALIGNMENT = 64  # bytes; vector instructions are faster on whole cache lines
 
 
 class _Buffers(threading.local):
     def __init__(self) -> None:
-        self.by_name: dict[str, Array] = {}
+        self._by_name: dict[str, Array] = {}
+        self.array = lru_cache(maxsize=64)(self._array)
+
+    def _array(self, name: str, shape: tuple[int, ...], dtype: DType) -> Array:
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        if name not in self._by_name or len(self._by_name[name]) < size:
+            memory = np.empty(size + ALIGNMENT, "uint8")
+            self._by_name[name] = memory[-memory.ctypes.data % ALIGNMENT :]
+            self.array.cache_clear()  # some cached arrays are in the old memory
+        return np.ndarray(shape, dtype, self._by_name[name])
 
 
 _buffers = _Buffers()
 
 
-def scratch(name: str, shape: tuple[int, ...], dtype: "DTypeLike") -> Array:
+def scratch(name: str, shape: tuple[int, ...], dtype: DType) -> Array:
     """An uninitialised array. This thread's next call with the same name overwrites it, so never give it to a user."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    if size > MAX_KEPT_BYTES:
+    if math.prod(shape) > MAX_KEPT_VALUES:
         return np.empty(shape, dtype)
-    buffer = _buffers.by_name.get(name)
-    if buffer is None or len(buffer) < size:
-        buffer = _buffers.by_name[name] = np.empty(size, "uint8")
-    return np.ndarray(shape, dtype, buffer)
+    return _buffers.array(name, shape, dtype)
