@@ -82,6 +82,7 @@ SCENES = {
     "half the width, on a desk": lambda ink: on_desk(1 - 0.7 * ink, 160),
     "a quarter of the width, on a desk": lambda ink: on_desk(1 - 0.7 * ink, 80, angle=-12),
     "running off a desk": lambda ink: on_desk(1 - 0.7 * ink, 250, angle=3),
+    "on a pale desk": lambda ink: on_desk(1 - 0.7 * ink, 80, desk=2.2 * WOOD),
     "blackboard on a wall": lambda ink: on_desk(0.2 + 0.7 * ink, 160, desk=SLOPE / 3 + 0.6),
     "all in shadow": lambda ink: photo(np.where(COLUMNS > 80, 0.5, 1) * (1 - 0.8 * ink)),
     "pencil": lambda ink: photo(SLOPE * (1 - 0.3 * ink)),
@@ -164,6 +165,7 @@ def test_several_characters_on_a_desk_are_an_error():
 BOX = [(25, 25), (75, 25), (75, 75), (25, 75), (25, 25)]
 STROKES = {
     "5 with a detached bar": [[(35, 20), (33, 48), (60, 50), (62, 72), (32, 80)], [(46, 20), (80, 16)]],
+    "5 with a long bar": [[(40, 25), (30, 45), (42, 60), (30, 72), (8, 60)], [(52, 24), (94, 24)]],
     "i": [[(50, 45), (50, 85)], [(50, 14), (50, 22)]],
     "三": [[(25, 25), (75, 25)], [(32, 50), (68, 50)], [(15, 78), (85, 78)]],
     "八": [[(40, 35), (32, 55), (12, 70)], [(56, 32), (68, 55), (90, 68)]],

@@ -43,7 +43,7 @@ NEAR = 0.7  # a smaller mark is writing if it is within this distance, like the 
 JOINING_LEVEL = 0.15  # ink with this share of the darkest ink still joins two parts of a stroke
 LINE_ASPECT = 0.35  # a mark that is narrower than this is a single stroke
 MANY_SPAN = 3  # one character is never this many times the size of its largest mark
-WIDEST_CHARACTER, TALLEST_CHARACTER = 1.4, 2.1  # aspect ratios, for a character that has two large marks
+WIDEST_CHARACTER, TALLEST_CHARACTER = 1.4, 2.1  # aspect ratios, for a character that has two tall marks
 
 Padding = Literal["edge", "constant"]
 
@@ -79,11 +79,11 @@ def is_several_characters(writing: Array) -> bool:
     inked = writing > JOINING_LEVEL * writing.max()
     cells = morphology.to_grid(inked[bounding_box(inked)]) > 0
     marks = list(morphology.components(cells))
-    largest = max(map(_size, marks))
-    if _size(cells) >= MANY_SPAN * largest:
+    if _size(cells) >= MANY_SPAN * max(map(_size, marks)):
         return True
-    large = [mark for mark in marks if _size(mark) >= LARGE_MARK * largest]
-    if len(large) < 2 or all(map(_is_line, large)):
+    heights = [mark.any(axis=1).sum() for mark in marks]
+    tall = [mark for mark, height in zip(marks, heights, strict=True) if height >= LARGE_MARK * max(heights)]
+    if len(tall) < 2 or all(map(_is_line, tall)):
         return False
     height, width = cells.shape
     return bool(width >= WIDEST_CHARACTER * height or height >= TALLEST_CHARACTER * width)

@@ -34,6 +34,13 @@ def find_sheet(photo: Array) -> Sheet | None:
     """The sheet in a photo whose pixels are from 0 to 1, or None if there is no sheet."""
     cells = to_grid(photo)
     threshold = _otsu_threshold(cells)
+    if sheet := _sheet_above(threshold, photo, cells):
+        return sheet
+    # On a pale or patterned desk, the first threshold may only divide the desk's own shades.
+    return _sheet_above(_otsu_threshold(cells[cells > threshold]), photo, cells)
+
+
+def _sheet_above(threshold: float, photo: Array, cells: Array) -> Sheet | None:
     light = cells > threshold
     if not 0 < light.mean() <= MAX_COVER:
         return None
@@ -64,7 +71,7 @@ def _with_margin(box: tuple[slice, slice]) -> tuple[slice, ...]:
 def _otsu_threshold(cells: Array) -> float:
     """The brightness that best divides the cells into a dark and a light group. Infinite if the groups are alike."""
     values = np.sort(cells, axis=None).astype("float64")
-    if values[-1] - values[0] < MIN_CONTRAST:
+    if len(values) < 2 or values[-1] - values[0] < MIN_CONTRAST:
         return np.inf
     dark_counts = np.arange(1, len(values))
     light_counts = dark_counts[::-1]
