@@ -353,7 +353,7 @@ hashlib.file_digest(open("in/a.npz", "rb"), "sha256")
 for k, a in np.load("in/a.npz").items(): np.save(f"out/{k}", a)"""),
             )
         ],
-        convert("-o in/a.npz") + " && mnistctl inspect in -o in/a.toml",
+        convert("-o in/a.npz") + " && mnistctl inspect in -q -o in/a.toml",
     ),
 ]
 

@@ -1,6 +1,5 @@
 """Pixel values and image axes: their scale, their channels, exact statistics and lossless casts."""
 
-import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -65,14 +64,6 @@ def cast(values: Array, dtype: str, what: str, hint: str = "choose a wider type"
     return result
 
 
-def nearest_levels(block: Array, factor: int) -> tuple[Array, Array]:
-    """`block * factor` rounded to uint8, and those values of `block` that are not close to any grey level."""
-    scaled = np.multiply(block, factor, dtype="float64")
-    levels = np.rint(scaled).clip(0, 255)
-    is_close = np.abs(scaled - levels) <= LEVEL_TOLERANCE
-    return np.where(is_close, levels, 0).astype("uint8"), block[~is_close]
-
-
 def grey_levels(rows: Rows) -> Rows:
     """The images as uint8 from 0 to 255. Reading them raises `UsageError` if that would change a pixel."""
     if rows.dtype == "uint8":
@@ -80,7 +71,9 @@ def grey_levels(rows: Rows) -> Rows:
     factor = 255 if rows.dtype.startswith("float") and white(*extent(rows)) == 1 else 1
 
     def to_levels(block: Array) -> Array:
-        levels, inexact = nearest_levels(block, factor)
+        scaled = np.multiply(block, factor, dtype="float64")
+        levels = np.rint(scaled).clip(0, 255)
+        inexact = block[np.abs(scaled - levels) > LEVEL_TOLERANCE]
         if inexact.size:
             raise UsageError(
                 f"the pixel value {inexact[0]} is not one of the 256 grey levels",
@@ -103,14 +96,6 @@ def displayable(block: Array) -> Array:
         levels = MID_GREY + (colour - MID_GREY) * opacity
     rgb: Array = levels.astype("uint8").repeat(RGB // levels.shape[-1], axis=-1)
     return rgb
-
-
-def fingerprints(block: Array, dtype: str) -> Array:
-    """A 128-bit hash of each image, after conversion to `dtype`. Equal images get equal hashes."""
-    values = (block + np.zeros(1, dtype)).tobytes()  # adding zero also turns -0.0 into 0.0
-    size = len(values) // len(block)
-    hashes = [hashlib.sha256(values[start : start + size]).digest()[:16] for start in range(0, len(values), size)]
-    return np.frombuffer(b"".join(hashes), "S16")
 
 
 def channel_axis(item: tuple[int, ...]) -> int | None:

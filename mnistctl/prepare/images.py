@@ -150,9 +150,9 @@ def _with_channels(block: Array, count: int) -> Array:
         return block
     if block.shape[3] in WITH_ALPHA:
         colour, alpha = block[..., :-1], block[..., -1:]
-        white = pixels.white(0, alpha.max()) or np.iinfo("uint16").max
-        opacity = alpha.astype("float32") / white
-        block = _rounded_to(colour * opacity + white * (1 - opacity), block.dtype)
+        maximum = pixels.white(0, alpha.max()) or np.iinfo("uint16").max
+        opacity = alpha.astype("float32") / maximum
+        block = _rounded_to(colour * opacity + maximum * (1 - opacity), block.dtype)
     if block.shape[3] == RGB and count == GREY:
         return _rounded_to(block @ LUMA, block.dtype)[..., None]
     return block.repeat(count // block.shape[3], axis=3)

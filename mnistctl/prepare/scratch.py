@@ -37,7 +37,10 @@ _buffers = _Buffers()
 
 
 def scratch(name: str, shape: tuple[int, ...], dtype: DType) -> Array:
-    """An uninitialised array. This thread's next call with the same name overwrites it, so never give it to a user."""
+    """An uninitialised array. This thread's next call with the same name overwrites it, so never give it to a user.
+
+    Steps that follow each other share names, such as "first" and "second", so that less memory is in use.
+    """
     if math.prod(shape) > MAX_KEPT_VALUES:
         return np.empty(shape, dtype)
     return _buffers.array(name, shape, dtype)
