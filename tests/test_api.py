@@ -267,3 +267,15 @@ def test_diff_returns_what_the_command_prints(cli):
     np.savez("a.npz", x=X[::-1], y=Y)
     found = mnistctl.diff(Path("a.npz"), "mnist-sample", near=True)
     assert found == cli("diff a.npz mnist-sample --near --json", code=1).json and found["only_a"] == {"data": 0}
+
+
+@pytest.mark.parametrize("name", ["load", "Dataset"])
+def test_a_question_gives_a_call_for_each_answer(name):
+    np.savez("it's.npz", a=X, b=X[::-1])
+    with pytest.raises(mnistctl.DataError) as caught:
+        getattr(mnistctl, name)("it's.npz", scale="unit", mirror="https://me:secret@example.org/")
+    assert caught.value.kind == "ambiguous" and "secret" not in str(caught.value)
+    calls = [line.strip() for line in caught.value.hint.splitlines() if f"mnistctl.{name}(" in line]
+    results = [eval(call) for call in calls]
+    for result, expected in zip(results, (X, X[::-1]), strict=True):
+        same(result[0] if name == "load" else result[:], expected.astype("float32") / 255)

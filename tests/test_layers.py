@@ -18,7 +18,7 @@ LAYERS = [
     ["data"],
     ["limits", "threads", "events"],
     ["errors", "__version__"],
-    ["redact"],
+    ["redact", "shell"],
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 OWNERS = {

@@ -1,14 +1,17 @@
 """Errors, warnings and notes for Python users. They say `scale="unit"` where the command line says `--scale unit`."""
 
+import ast
 import functools
 import inspect
+import os
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
-from ..errors import Error
+from .. import redact, shell
+from ..errors import Answer, Error
 from ..events import Events
 from ..prepare.recipe import OPTIONS
 
@@ -18,6 +21,7 @@ Result = TypeVar("Result")
 PACKAGE = __name__.partition(".")[0]
 _FLAGS = {name for name, option in OPTIONS.items() if not (option.metavar or option.choices)}
 _FLAGS |= {"as_stored", "offline", "force"}
+_NOT_KEYWORDS = ("self", "source", "options")
 _TEXT_VALUE = r"\d+x[\dx]+|[nhwc]{3,4}|\w+=[\w=,.:]*\w|first|last|none|gbk|utf-16|cn"
 # A whole command for the shell stays as it is. Anywhere else, an option may be followed by its value.
 _COMMAND_OR_OPTION = r"(?<!\S)mnistctl [^;\n]*|(?<![^\s(])--([a-z-]+)(?![\w/]|\.\w)(?: ([\w=,.:-]*\w))?"
@@ -58,10 +62,38 @@ def with_python_errors(function: Callable[Parameters, Result]) -> Callable[Param
 
     @functools.wraps(function)
     def wrapper(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
-        with python_errors():
-            return function(*arguments, **keywords)
+        try:
+            with python_errors():
+                return function(*arguments, **keywords)
+        except Error as error:
+            name = function.__qualname__.partition(".")[0]
+            given = inspect.signature(function).bind(*arguments, **keywords).arguments
+            calls = [f"\nIf {answer.meaning}:\n  {_call_for(answer, error, name, given)}" for answer in error.answers]
+            error.hint += redact.text("".join(calls))
+            raise
 
     return wrapper
+
+
+def _call_for(answer: Answer, error: Error, function: str, given: Mapping[str, Any]) -> str:
+    """The call that was made, with the changes that one answer needs."""
+    sources = list(answer.sources or error.sources)
+    if answer.dataset_file or function == "diff":  # diff reads both its sources with the same options
+        options = [f"--{name.replace('_', '-')}={value}" for name, value in answer.options.items()]
+        return shell.command("inspect", *sources, *options, "-o", answer.dataset_file or "dataset.toml")
+    keywords = {**given, **given.get("options", {}), **answer.options}
+    shown = [f"{name}={_as_code(value)}" for name, value in keywords.items() if name not in _NOT_KEYWORDS]
+    return f"{PACKAGE}.{function}({', '.join([repr(sources if len(sources) > 1 else sources[0]), *shown])})"
+
+
+def _as_code(value: Any) -> str:
+    """A value as Python code. The user has to fill in `...` for one that cannot be written down, such as a function."""
+    code = repr(os.fspath(value) if isinstance(value, os.PathLike) else value)
+    try:
+        ast.literal_eval(code)
+    except (ValueError, SyntaxError):
+        return "..."
+    return code
 
 
 class PythonEvents(Events):
