@@ -271,11 +271,11 @@ def test_diff_returns_what_the_command_prints(cli):
 
 @pytest.mark.parametrize("name", ["load", "Dataset"])
 def test_a_question_gives_a_call_for_each_answer(name):
-    np.savez("it's.npz", a=X, b=X[::-1])
+    np.savez("it's.npz", a=X, b=X[::-1], y=Y)
     with pytest.raises(mnistctl.DataError) as caught:
-        getattr(mnistctl, name)("it's.npz", scale="unit", mirror="https://me:secret@example.org/")
+        getattr(mnistctl, name)("it's.npz", scale="unit", mirror="http://me:secret@127.0.0.1:1/")
     assert caught.value.kind == "ambiguous" and "secret" not in str(caught.value)
     calls = [line.strip() for line in caught.value.hint.splitlines() if f"mnistctl.{name}(" in line]
     results = [eval(call) for call in calls]
     for result, expected in zip(results, (X, X[::-1]), strict=True):
-        same(result[0] if name == "load" else result[:], expected.astype("float32") / 255)
+        same(result[:][0], expected.astype("float32") / 255)
