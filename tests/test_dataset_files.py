@@ -116,6 +116,14 @@ def test_a_picture_that_was_added_later_is_refused(cli):
     assert refusal("a.toml").kind == "wrong-content" and "mnistctl pin a.toml" in refusal("a.toml").hint
 
 
+def test_a_folder_of_image_files_is_verified_against_a_dataset_file(cli):
+    cli("inspect -o here/a.toml", lay("here/d", pictures(X, Y)))
+    lay("there/d", pictures(X, Y))
+    cli("verify there --dataset here/a.toml")
+    lay("there/d", {"7/0.png": picture(X[1])})
+    assert "0.png" in cli("verify there --dataset here/a.toml", code=1).err
+
+
 def test_from_one_machine_to_another(cli, serve):
     cli("inspect -o here/acme.toml", lay("here/data", {"d.npz": npz(x_train=X, y_train=Y)}))
     lay(".", {"acme.toml": Path("here/acme.toml").read_bytes()})

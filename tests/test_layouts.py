@@ -359,7 +359,7 @@ def test_a_layout_that_cannot_be_read_stops_with_its_cause(cli, layout):
     error = refusal(lay("d", files))
     assert error.kind == kind and named in error.message and error.hint
     report = cli("inspect d --json", code=1)
-    assert not report.json["ok"] and report.json["items"] and "mnistctl inspect" not in report.err
+    assert not report.json["ok"] and report.json["items"] and "inspect" not in error.hint
 
 
 def test_labels_are_read_alone_only_on_request(cli, converted):

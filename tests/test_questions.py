@@ -99,6 +99,10 @@ QUESTIONS = {
         pictures(X, np.repeat(["Greek/a", "Greek/b", "Latin/a", "Latin/b"], 10)),
         {"data": (X, np.repeat(range(4), 10))},
     ),
+    "two batches of the same classes": (
+        pictures(X[:20], Y[:20], "set1/{label}/{index}.png") | pictures(X[20:], Y[20:], "set2/{label}/1{index:02}.png"),
+        DATA,
+    ),
     "splits inside named classes": (
         pictures(A, np.array(["cat", "dog"])[a % 2], "{label}/train/{index}.png")
         | pictures(B, np.array(["cat", "dog"])[b % 2], "{label}/test/{index}.png"),
@@ -223,6 +227,11 @@ def test_an_image_of_the_sample_shows_how_libsvm_counts(cli, first):
 def test_what_one_split_shows_holds_for_the_others(converted):
     lay("d", {"d.mat": mat(x_train=flat(SAMPLE.transpose(0, 2, 1)), y_train=Y, x_test=BY_COLUMNS)})
     check(converted("d"), {"train": (SAMPLE, Y), "test": (X, None)})
+
+
+def test_labels_that_cannot_be_read_can_be_left_out(cli):
+    [arrays] = readings(cli, lay("d", {"images.npy": npy(X), "labels.json": str(Y.tolist())}))
+    check(arrays, {"data": (X, None)})
 
 
 def test_a_dataset_file_is_never_asked():

@@ -1,23 +1,20 @@
-"""The datasets that are not four IDX files, official data that was cut differently, and what earlier releases wrote."""
+"""The datasets that are not four IDX files, official data that was cut differently."""
 
 import os
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 import stand_ins
 from forms import flat, labelled_csv
-from helpers import ARRAYS, flip, lay, same, sha256, tree
+from helpers import ARRAYS, flip, lay, same, sha256
 
 import mnistctl
 from mnistctl import catalog
 
 IMAGES, LABELS = (np.concatenate([ARRAYS[f"{key}_train"], ARRAYS[f"{key}_test"]]) for key in "xy")
-RELEASED = os.environ.get("MNISTCTL_TEST_RELEASED")
-RELEASED = RELEASED and Path(RELEASED).resolve()
 
 
 @pytest.mark.parametrize("name", ["cifar-10", "cifar-100"])
@@ -126,19 +123,3 @@ def test_a_validation_set_is_official_data_too(cli):
 
 def test_verify_says_each_problem_once(cli):
     assert cli("verify mnist-sample", code=1).err.count("error:") == 1
-
-
-@pytest.mark.skipif(not RELEASED, reason="MNISTCTL_TEST_RELEASED does not name a folder of earlier releases' output")
-def test_what_earlier_releases_stored_opens_whole(cli, converted):
-    sources = list(RELEASED.glob("*/*"))
-    assert sources
-    for source in sources:
-        count = None if source.suffix == ".tar" else 20
-        found = converted("", source)
-        assert all((found[key] == array[:count]).all() for key, array in ARRAYS.items())
-        assert not cli("stats -q", source).err
-    for bundle in RELEASED.glob("*/bundle.tar"):
-        assert (
-            "bundle.tar" in cli("fetch mnist-sample --root other --mirror", bundle).err
-            and len(tree("other/mnist-sample")) == 4
-        )

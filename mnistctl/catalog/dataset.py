@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .. import shell
 from ..errors import UsageError
 from ..layout import Binding, Slot
 
@@ -94,9 +95,7 @@ class Dataset(NamedTuple):
     @property
     def pin_command(self) -> str:
         """The command that updates the dataset file's checksums."""
-        import shlex
-
-        return shlex.join(["mnistctl", "pin", self.argument])
+        return shell.command("pin", self.argument)
 
     @property
     def splits(self) -> list[str]:

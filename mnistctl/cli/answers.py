@@ -1,8 +1,5 @@
 """A question's answers as complete commands: the command that was typed, with each answer's changes."""
 
-import os
-import re
-import shlex
 from collections.abc import Sequence
 
 import click
@@ -24,10 +21,8 @@ def commands(error: Error, command: click.Command, typed: Sequence[str]) -> list
         options[option.name or ""] = [word for own in given for word in (option.opts[0], own)] or [option.opts[0]]
     # A command such as diff reads two sources with the same options, so an answer for one goes in a dataset file.
     name = command.name if "sources" in values else None
-    typed_sources = values.get("sources")
-    sources = error.sources or (typed_sources if isinstance(typed_sources, tuple) else ())
-    answers = error.answers if sources else ()
-    return [["mnistctl", *map(redact.address, _arguments(name, sources, own, options))] for own in answers]
+    answers = error.answers if error.sources else ()
+    return [["mnistctl", *map(redact.address, _arguments(name, error.sources, own, options))] for own in answers]
 
 
 def _arguments(command: str | None, asked: Sequence[str], answer: Answer, options: dict[str, list[str]]) -> list[str]:
@@ -40,10 +35,3 @@ def _arguments(command: str | None, asked: Sequence[str], answer: Answer, option
         kept = {name: words for name, words in kept.items() if name in _FOR_INSPECT}
         kept["output"] = ["-o", answer.dataset_file or "dataset.toml"]
     return [command, *sources, *(word for words in (added | kept).values() for word in words)]
-
-
-def quoted(arguments: Sequence[str]) -> str:
-    """A command as it must be typed in this system's shell."""
-    if os.name != "nt":
-        return shlex.join(arguments)
-    return " ".join(word if re.fullmatch(r"[-\w.:/\\]+", word) else f'"{word}"' for word in arguments)

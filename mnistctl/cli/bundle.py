@@ -1,10 +1,10 @@
 """`mnistctl bundle`."""
 
-import shlex
 from typing import Any
 
 import click
 
+from .. import shell
 from . import options
 from .console import Console
 
@@ -45,4 +45,4 @@ def command(console: Console, datasets: tuple[str, ...], splits: list[str], outp
         files = [{"path": name, "sha256": sha256} for name, sha256 in sums.items()]
         console.emit({"ok": True, "output": output, "files": files, "import": to_import})
     elif not destination.is_stream:
-        console.note(f"wrote {output}; import it with: {shlex.join(to_import)}")
+        console.note(f"wrote {output}; import it with: {shell.command(*to_import[1:])}")

@@ -13,6 +13,7 @@ from typing import Any
 
 import click
 
+from .. import shell
 from ..errors import Error
 from ..events import Events
 from .text import printable, wrapped
@@ -81,15 +82,13 @@ class Console(Events):
         return commands(question, *self.typed)
 
     def _show_answers(self, error: Error) -> None:
-        from .answers import quoted
-
         for answer, arguments in zip(error.answers, self.commands([error]), strict=False):
             self._say(f"If {answer.meaning}:")
             if answer.images is not None and answer.images.ndim > 2 and sys.stderr.isatty():
                 from .terminal import draw_images
 
                 draw_images(answer.images, [""] * len(answer.images), stderr=True)
-            self._say(f"  {quoted(arguments)}")
+            self._say(f"  {shell.command(*arguments[1:])}")
 
     def fail(self, error: Error) -> int:
         """Report the error that ends a command, and return its exit code."""

@@ -62,6 +62,12 @@ def read_array(entry: Entry) -> Array:
     return stored.rows.read().reshape(found.shape)
 
 
+def sample_images() -> list[Array]:
+    """The images of the built-in sample: an array for each split."""
+    files = (file for file in catalog.get("mnist-sample").files if file.slots[0].role == IMAGES)
+    return [read_array(Entry.of(catalog.HERE / "sample" / file.path)) for file in files]
+
+
 def storable(rows: Rows) -> Rows:
     """`rows` converted to one of IDX's types, if that is needed and changes no value."""
     from .. import pixels

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .. import catalog
+from .. import catalog, shell
 from ..catalog import checksums
 from ..catalog.schema import is_safe_path
 from ..data import SPLITS, Data, storable_text
@@ -48,7 +48,7 @@ def _check_nothing_is_lost(path: Path, text: str) -> None:
     kept = {"", *(_RENEWED.sub("", line) for line in text.splitlines())}
     for line in checksums.read_text(path).splitlines():
         if _RENEWED.sub("", line.strip()) not in kept:
-            hint = f"to update its hashes and counts, run: mnistctl pin {path}; or choose another name with -o"
+            hint = f"choose another name; or, to update its hashes and counts, run: {shell.command('pin', str(path))}"
             raise LocalError(f"{path}: replacing it would lose the line: {line.strip()}", hint)
 
 

@@ -8,10 +8,12 @@ A dataset declares its layout, so `declared` takes the place of the middle step 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from .. import catalog
 from ..catalog import Dataset
 from ..data import Data
+from ..errors import Error
 from ..formats import ReadOptions
 from ..layout import IMAGES
 from .claims import Layout
@@ -35,15 +37,15 @@ def layout_of(sources: Sequence[str], options: ReadOptions, expected: Dataset | 
     layout = resolve(name_of(sources), sources, options, [*filter(None, [expected]), *catalog.listed()])
     for problem in layout.problems:
         problem.error.sources = tuple(sources)
-    return layout
+    return replace(layout, sources=tuple(sources))
 
 
-def warn_of_unexplained(source: str, layout: Layout, options: ReadOptions) -> None:
+def warn_of_unexplained(layout: Layout, options: ReadOptions) -> None:
     unexplained = layout.unexplained
     for item in unexplained[:_MOST_WARNINGS]:
         options.events.warn(f"skipped {item.address}: {layout.verdicts[item].why}")
     if more := unexplained[_MOST_WARNINGS:]:
-        options.events.warn(f"skipped {len(more):,} more; see: mnistctl inspect {source}")
+        options.events.warn(f"skipped {len(more):,} more; mnistctl inspect lists them all")
 
 
 def open_layout(source: str, layout: Layout, options: ReadOptions, splits: Sequence[str] = ()) -> Data:
@@ -53,7 +55,7 @@ def open_layout(source: str, layout: Layout, options: ReadOptions, splits: Seque
     """
     if layout.problems:
         raise layout.problems[0].error
-    warn_of_unexplained(source, layout, options)
+    warn_of_unexplained(layout, options)
     for slot, claim in layout.filled.items():
         if slot.role == IMAGES and (not splits or slot.split in splits):
             if claim.item.start:
@@ -61,4 +63,8 @@ def open_layout(source: str, layout: Layout, options: ReadOptions, splits: Seque
             break
     from .assemble.splits import assemble  # imports NumPy, while those images are decompressed
 
-    return assemble(source, layout, options)
+    try:
+        return assemble(source, layout, options)
+    except Error as error:
+        error.sources = layout.sources
+        raise

@@ -108,6 +108,7 @@ class Layout:
     problems: Sequence[Problem] = ()
     claims: Sequence[Claim] = ()  # those in `filled`, their copies, their rivals, and labels that have no images
     warnings: Sequence[str] = ()
+    sources: tuple[str, ...] = ()  # as the user gave them
 
     def __post_init__(self) -> None:
         for item in self.items:

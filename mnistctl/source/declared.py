@@ -46,7 +46,7 @@ def layout_of(
                 part.rows = replace(part.rows, verified=True)
         binding = bindings.get(slot) or Binding(bindings[Slot(slot.split, IMAGES)].addresses)  # labels from a pattern
         filled[slot] = Claim(tuple(parts), slot, Basis.DECLARATION, _WHY, binding, dataset)
-    return Layout(inventory, items, verdicts, filled, claims=list(filled.values()))
+    return Layout(inventory, items, verdicts, filled, claims=list(filled.values()), sources=(dataset.argument,))
 
 
 def _located(address: str, folder: Path, by_name: Mapping[str, str]) -> str:
@@ -89,4 +89,4 @@ def _check_pinned(parts: Sequence[Item], pinned_paths: Iterable[str], dataset: D
     for file in (file for part in parts for file in part.files):
         if os.path.normpath(file.name) not in pinned:
             message = f"{file.name}: lies among {dataset.name}'s files, but is not pinned"
-            raise DataError(message, f"move it away, or run: mnistctl pin {dataset.argument}", Kind.WRONG_CONTENT)
+            raise DataError(message, f"move it away, or run: {dataset.pin_command}", Kind.WRONG_CONTENT)

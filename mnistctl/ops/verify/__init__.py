@@ -31,9 +31,20 @@ def verify(sources: Sequence[str], root: Path, standard: Standard, options: Read
     folders = [[place] for place in places if os.path.isdir(place)]
     files = [place for place in places if not os.path.isdir(place)]
     for group in filter(None, [*folders, files]):
+        if (beside := _as_if_beside(standard.dataset, group[0])) and group in folders:
+            by_hash.check(beside, root, standard, report)
+            continue
         report.sources += group
         _verify_places(group, group[0], standard, options, report)
     return report
+
+
+def _as_if_beside(dataset: Dataset | None, folder: str) -> Dataset | None:
+    """A dataset file as if it lay in this folder, provided that the folder has all its pinned files."""
+    if dataset and dataset.origin and dataset.files:
+        moved = dataset._replace(origin=Path(folder, dataset.origin.name))
+        return moved if all(path.is_file() for path in moved.originals().values()) else None
+    return None
 
 
 def _verify_places(
@@ -46,7 +57,7 @@ def _verify_places(
         by_hash.check_bundle(top, bundled, standard, report)
         return
     if not layout.problems and not is_root:
-        source.warn_of_unexplained(source.name_of(places), layout, options)
+        source.warn_of_unexplained(layout, options)
     first = len(report.files)
     judge = Judge(top, layout, standard, options, report, inventory.sha256)
     judge.check(is_whole=inventory.is_whole or is_root, is_root=is_root)

@@ -4,14 +4,14 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ... import catalog, store
+from ... import catalog, shell, store
 from ...catalog import Dataset, File
 from ...errors import DataError, Kind
 from ...files import diagnose
 from ...files.entry import Entry
 from ...files.packing import HEAD_BYTES
 from ...layout import Slot
-from .report import CORRUPT, OK, UNKNOWN, Checked, Official, Report, Standard, command_line, missing
+from .report import CORRUPT, OK, UNKNOWN, Checked, Official, Report, Standard, missing
 
 _NOTICE = "LICENSE.txt"  # a bundle has one in the folder of each dataset
 
@@ -52,7 +52,7 @@ def check_bundle(top: str, bundled: Mapping[str, Mapping[str, Entry]], standard:
     """Check a bundle of the user's own data. Only a dataset file can say what it should hold."""
     dataset, name = standard.dataset, next(iter(bundled))
     if not dataset:
-        command = command_line("mnistctl", "verify", top, "--dataset", f"{name}.toml")
+        command = shell.command("verify", top, "--dataset", f"{name}.toml")
         unknown = Checked(top, UNKNOWN)
         unknown.fail(UNKNOWN, f"a bundle of {name}, which is not built in", f"give its dataset file, as in: {command}")
         report.files.append(unknown)

@@ -9,16 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ... import catalog
 from ...catalog import item_hashes
 from ...catalog.item_hashes import ItemHashes
 from ...compare import labels as label_checks
 from ...compare.items import ABSENT, Index, Items, digest, sequence_hash
 from ...data import Array, Data, Rows, Split
 from ...events import Events
-from ...files.entry import Entry
 from ...formats import idx as idx_format
-from ...layout import IMAGES
 
 _SAMPLE = "mnist-sample"
 _ORDER = ("train", "val", "data", "test")  # in which a source's splits are joined
@@ -59,10 +56,7 @@ class Recogniser:
 
     @cached_property
     def _sample(self) -> Index:
-        files = [file for file in catalog.get(_SAMPLE).files if file.slots[0].role == IMAGES]
-        images = np.concatenate(
-            [idx_format.read_array(Entry.of(catalog.HERE / "sample" / file.path)) for file in files]
-        )
+        images = np.concatenate(idx_format.sample_images())
         return digest(Split(_SAMPLE, Rows.of(images), None), Events()).index
 
     def _items(self, name: str) -> Items:

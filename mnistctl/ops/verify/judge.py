@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ... import catalog, idx, store
+from ... import catalog, idx, shell, store
 from ...catalog import Dataset
 from ...data import SPLITS, Data
 from ...errors import DataError, Kind
@@ -18,7 +18,7 @@ from ...source.claims import Basis, Layout, Problem
 from ...source.inventory.items import Item, Naming, UnreadItem
 from ...source.resolve import names
 from .identify import Finding, Hasher, identify, row_for, stored_labels
-from .report import CORRUPT, REPACKED, UNKNOWN, Official, Report, Standard, command_line, missing
+from .report import CORRUPT, REPACKED, UNKNOWN, Official, Report, Standard, missing
 
 if TYPE_CHECKING:
     from .by_items import Recognised
@@ -129,16 +129,17 @@ class Judge:
     def _diff_command(self, dataset: str) -> str:
         """`diff` takes one source, so files that were named one by one are given as their folder."""
         is_one_source = os.path.isdir(self._top) or all(within(own.rows[0].path, self._top) for own in self._used)
-        words = ["mnistctl", "diff", self._top if is_one_source else os.path.dirname(self._top) or ".", dataset]
+        words = ["diff", self._top if is_one_source else os.path.dirname(self._top) or ".", dataset]
         options = self._options
         shape = "x".join(map(str, options.image_shape or ()))
         given = {
             "label-column": options.label_column,
             "image-shape": shape,
             "axes": options.axes,
+            "first-column": None if options.first_column is None else str(options.first_column),
             "encoding": options.encoding,
         }
-        return command_line(*words, *(f"--{name}={value}" for name, value in given.items() if value))
+        return shell.command(*words, *(f"--{name}={value}" for name, value in given.items() if value))
 
     def _accept(self, found: Recognised, findings: list[Finding]) -> None:
         dataset = found.official.dataset

@@ -1,6 +1,5 @@
 """The request to `verify`, and its report."""
 
-import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -106,14 +105,6 @@ class Report:
             is_whole = len(slots) >= len(dataset.bindings)
             described.append(name if is_whole else f"{name} ({', '.join(map(str, slots))})")
         return ", ".join(described)
-
-
-def command_line(*words: str) -> str:
-    """A command that the user can paste into this system's shell."""
-    import shlex
-    import subprocess
-
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def _listed(names: list[str]) -> str:

@@ -17,6 +17,10 @@ _MOST_ADDRESSES = 24  # more than this belong in a dataset file
 Filled = Mapping[Slot, Claim]
 
 
+def described(slot: Slot) -> str:
+    return slot.role if slot.split == NO_SPLIT else str(slot)
+
+
 class Answers:
     def __init__(self, sources: Sequence[str], items: Sequence[Item], choice: Choice) -> None:
         self._sources, self._choice = sources, choice
@@ -36,13 +40,13 @@ class Answers:
         choice = self._choice
         found = self._joined_by_pattern(candidates) if slot.role == IMAGES else []
         for claim in candidates[: MOST_ANSWERS - 1]:
-            meaning = f"{claim.address} is the {slot}"
+            meaning = f"{claim.address} is the {described(slot)}"
             if slot.role == LABELS and (pattern := proposals.for_name_field(claim, choice.chosen_images)):
                 found.append(Answer("the labels are in the file names", (pattern,)))
             else:
                 found += _by_address(meaning, self._preferring(claim, slot))
         if slot not in choice.filled and choice.filled:
-            without = _by_address(f"there are no {slot}", choice.filled)
+            without = _by_address(f"there are no {described(slot)}", choice.filled)
             return (found[: MOST_ANSWERS - 1] or [self._dataset_file()]) + without
         if slot.role == IMAGES or not found:
             return [*found[: MOST_ANSWERS - 1], self._dataset_file()]
@@ -67,7 +71,8 @@ class Answers:
         preferred = {own: theirs for own, theirs in preferred.items() if theirs is not claim} | {slot: claim}
         promoted = {own: replace(own, slot=own_slot, basis=Basis.DECLARATION) for own_slot, own in preferred.items()}
         settled = {own.slot for own in promoted.values() if own.slot.role == IMAGES}
-        others = (own for own in self._choice.claims if own not in promoted and own.slot not in settled)
+        others = (own for own in self._choice.claims if own not in promoted)
+        others = (replace(own, basis=Basis.SHAPE) if own.slot in settled else own for own in others)
         choice = Choice([*promoted.values(), *others], self._choice.mixed_sizes)
         filled = dict(choice.filled)
         for images in choice.chosen_images if slot.role == IMAGES else ():
@@ -90,10 +95,13 @@ class Answers:
         have_lists = arrays and all((own.item.path[:-1], own.image_count) in lists for own in arrays)
         if len(candidates) < 2 or have_lists or any(map(choice.has_labels, arrays)):
             return []
-        pattern = proposals.for_classes(claims)
-        if not pattern:
-            return []
-        return _with_orientation(Answer("the names give the classes", (pattern,)), choice.filled)
+        found = [Answer(meaning, (pattern,)) for pattern, meaning in proposals.for_classes(claims).items()]
+        return [way for answer in found for way in _with_orientation(answer, choice.filled)]
+
+    def without(self, item: Item) -> list[Answer]:
+        """The reading that leaves out an item that cannot be read."""
+        can_be_left_out = self._choice.chosen_images and "-" not in self._sources
+        return _by_address(f"{item.address} is not needed", self._choice.filled) if can_be_left_out else []
 
     def _dataset_file(self) -> Answer:
         stem = re.sub(r"\W+", "-", os.path.basename(os.path.abspath(self._sources[0])).partition(".")[0]).strip("-")

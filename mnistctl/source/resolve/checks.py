@@ -10,7 +10,7 @@ from ..claims import NO_SPLIT, Basis, Claim, Fate, Problem, Verdict
 from ..inventory.files import has_data_extension, has_idx_extension, has_image_extension
 from ..inventory.items import ArrayItem, Item, Naming, UnreadItem
 from . import fates, names, rules, shards
-from .answers import Answers
+from .answers import Answers, described
 from .choose import Choice
 
 _CHOOSE = "choose one"
@@ -39,6 +39,8 @@ def unreadable_data(case: Case) -> Iterator[Problem]:
     """A file cannot be read, and the user named it, or the data seems to need it."""
     needed = [item for item in case.items if isinstance(item, UnreadItem) and item.path and _is_needed(item, case)]
     for item in sorted(needed, key=lambda item: not names.meaning_of(item.path).is_conventional):
+        if item.error.kind == Kind.UNSUPPORTED:
+            item.error.answers = tuple(case.answers.without(item))
         yield Problem(item.error, (item,))
 
 
@@ -79,7 +81,8 @@ def missing_shards(case: Case) -> Iterator[Problem]:
 def rival_images(case: Case) -> Iterator[Problem]:
     """Several arrays or sets of image files could be the images of one split."""
     choice = case.choice
-    others = [claim for claim in case.unexplained(IMAGES) if fates.has_the_images_size(claim, choice)]
+    is_sure = any(map(choice.is_sure, choice.chosen_images))
+    others = [claim for claim in case.unexplained(IMAGES) if not is_sure or fates.has_the_images_size(claim, choice)]
     has_labels = any(slot.role == LABELS for slot in choice.filled)
     for slot in (Slot(split, IMAGES) for split in SPLITS):
         holder, rivals = choice.filled.get(slot), choice.rivals.get(slot, [])
@@ -121,11 +124,11 @@ def _ask(case: Case, slot: Slot, holder: Claim | None, rivals: list[Claim]) -> P
     shown = [claim.address for claim in candidates[:2]]
     if len(candidates) == 1:
         why = case.choice.reasons.get(rivals[0].item, "its name does not say so")
-        message = f"{shown[0]} could be the {slot}, but {why}"
+        message = f"{shown[0]} could be the {described(slot)}, but {why}"
     elif len(candidates) == 2:
-        message = f"{shown[0]} and {shown[1]} differ, and each could be the {slot}"
+        message = f"{shown[0]} and {shown[1]} differ, and each could be the {described(slot)}"
     else:
-        message = f"{shown[0]}, {shown[1]} and {len(candidates) - 2:,} more could each be the {slot}"
+        message = f"{shown[0]}, {shown[1]} and {len(candidates) - 2:,} more could each be the {described(slot)}"
     error = question(message, _CHOOSE, case.answers.for_slot(slot, candidates))
     return Problem(error, tuple(claim.item for claim in candidates))
 
@@ -151,9 +154,9 @@ def no_images(case: Case) -> Iterator[Problem]:
     if named_as_data and not lists:
         yield Problem(named_as_data[0].error, (named_as_data[0],))
         return
-    hint = "give --image-shape for images under 8x8; a file for each image must be an image file, such as PNG"
+    hint = "an image needs 64 values, or --image-shape; a file for each image must be an image file, such as PNG"
     if lists:
-        hint = f"{lists[0].address} could be labels; to read labels alone, give --only labels, or give their address"
+        hint += f"; to read {lists[0].address} as labels alone, give --only labels"
     yield Problem(DataError(f"{case.source}: no images were found", hint, Kind.MISSING))
 
 

@@ -17,16 +17,15 @@ class _Preference(NamedTuple):
     """Which of several equal claims is read, if they are copies. The greatest is preferred."""
 
     basis: Basis
-    is_idx: bool  # IDX is the quickest to read
+    idx_size: int  # IDX is the quickest to read, and a larger IDX file is less compressed
     is_one_file: bool
     is_numbers: bool
-    size: int  # a larger file is less compressed
 
 
 def _preference(claim: Claim) -> _Preference:
     item = claim.item
-    size = item.entry.size if item.entry and item.format == "idx" else 0
-    return _Preference(claim.basis, item.format == "idx", not item.is_image_files, not item.rows.holds_words, size)
+    idx_size = item.entry.size if item.entry and item.format == "idx" else 0
+    return _Preference(claim.basis, idx_size, not item.is_image_files, not item.rows.holds_words)
 
 
 class Choice:

@@ -139,11 +139,9 @@ def _is_smoother_as_planes(flat: Array, height: int, width: int, channels: int) 
 
 @cache
 def _sample_images() -> frozenset[bytes]:
-    from ...files.entry import Entry
-    from ...formats.idx import read_array
+    from ...formats.idx import sample_images
 
-    paths = (catalog.HERE / "sample").glob("*/*-images-*")
-    return frozenset(image.tobytes() for path in paths for image in read_array(Entry.of(path)))
+    return frozenset(image.tobytes() for split in sample_images() for image in split)
 
 
 def _has_sample_image(reading: Claim) -> bool:

@@ -12,18 +12,24 @@ _TOKEN = re.compile(r"t10k|\d+|[^\W\d_]+|.", re.S)
 _SPECIAL = re.compile(r"\*|\{label\}|\{split\}")
 
 
-def for_classes(claims: Sequence[Claim]) -> str | None:
-    """A pattern in which each of these arrays, or each folder of these image files, is a class."""
+def for_classes(claims: Sequence[Claim]) -> dict[str, str]:
+    """The patterns in which these arrays, or the folders of these image files, are classes; and what each means."""
     addresses = list(dict.fromkeys(address for claim in claims for address in _addresses(claim)))
     paths = [re.split(r"([/:])", address) for address in addresses]
     if len({len(path) for path in paths}) > 1 or any(_SPECIAL.search(own.removesuffix("/*")) for own in addresses):
-        return None
+        return {}
     pattern = "".join(_generalised(set(own)) for own in zip(*paths, strict=True))
     has_splits = len({claim.slot.split for claim in claims}) > 1
     if "{label}" not in pattern or (has_splits and "{split}" not in pattern) or "{label}{label}" in pattern:
-        return None
+        return {}
     extensions = {os.path.splitext(name)[1] for claim in claims for name in _file_names(claim)}
-    return pattern + extensions.pop() if len(extensions) == 1 else pattern
+    pattern += extensions.pop() if len(extensions) == 1 else ""
+    found = {pattern: "the names give the classes"}
+    if (levels := pattern.count("{label}")) > 1:
+        same_classes = {pattern.replace("{label}", "*", levels - 1): "each group has the same classes"}
+        are_numbers = all(path[-3].isdecimal() for path in paths)
+        found = same_classes | found if are_numbers else found | same_classes
+    return found
 
 
 def _file_names(claim: Claim) -> list[str]:
