@@ -75,6 +75,10 @@ QUESTIONS = {
         {"x_train.npy": npy(X), "train.npz": npz(masks=~X, y=Y[MIXED])},
         {"train": (X, None)},
     ),
+    "labels in a folder of other images": (
+        {"a/x.npy": npy(X), "x.npy": npy(~X), "y.npy": npy(Y[MIXED])},
+        {"data": (X, None)},
+    ),
     "masks for a split with no images": ({"x_train.npy": npy(X), "test_masks.npy": npy(~B)}, {"train": (X, None)}),
     "two datasets": (
         {f"one/{k}_{s}.npy": npy(v) for s, pair in BOTH.items() for k, v in zip("xy", pair, strict=True)}
@@ -254,6 +258,8 @@ def test_emnist_under_the_names_of_mnist(cli, converted, full):
     upright = np.frombuffer(stored[IMAGES], "uint8", offset=16).reshape(-1, 28, 28).transpose(0, 2, 1).copy()
     same(converted(lay("official", stored))["x_test"], upright)
     same(converted(lay("turned", stored | {IMAGES: idx_bytes(upright)}))["x_test"], upright)
+    with_train = stored | {"train-images-idx3-ubyte": idx_bytes(X.transpose(0, 2, 1))}
+    same(converted(lay("both", with_train))["x_train"], X)
     upright[0, 0, 0] = 1
     changed = lay("changed", stored | {IMAGES: idx_bytes(upright.transpose(0, 2, 1))})
     same(readings(cli, changed)[0]["x_test"], upright)

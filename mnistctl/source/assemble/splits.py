@@ -17,12 +17,7 @@ def assemble(source: str, layout: Layout, options: ReadOptions) -> Data:
     filled, events = layout.filled, options.events
     images = {slot.split: _images(claim, options) for slot, claim in filled.items() if slot.role == IMAGES}
     labels = _labels(filled, options)
-    for warning in layout.warnings:
-        events.warn(warning)
-    for claim in filled.values():
-        if not claim.binding.addresses:
-            _report_guesses(claim, options)
-    _warn_of_different_shapes(source, images, options)
+    _report(source, layout, images, options)
     dataset = _dataset(filled, labels)
     namesake = next((claim.dataset for claim in filled.values() if claim.dataset), None)
     labels_are_text = any(values.dtype.kind == "U" for values in labels.values())
@@ -99,7 +94,12 @@ def _report_guesses(claim: Claim, options: ReadOptions) -> None:
         events.note(f"took {claim.address} for the {claim.slot}: {claim.why}")
 
 
-def _warn_of_different_shapes(source: str, images: Mapping[str, Rows], options: ReadOptions) -> None:
+def _report(source: str, layout: Layout, images: Mapping[str, Rows], options: ReadOptions) -> None:
+    for warning in layout.warnings:
+        options.events.warn(warning)
+    for claim in layout.filled.values():
+        if not claim.binding.addresses:
+            _report_guesses(claim, options)
     if len({rows.item for rows in images.values()}) > 1 and not options.mixed_sizes:
         shapes = ", ".join(f"{split} {'x'.join(map(str, rows.item))}" for split, rows in images.items())
         options.events.warn(f"{source}: its splits' images differ in shape: {shapes}")

@@ -9,7 +9,7 @@ from ...errors import MOST_ANSWERS, Answer
 from ...layout import IMAGES, LABELS, Slot
 from ..claims import NO_SPLIT, Basis, Claim
 from ..inventory.items import ArrayItem, ColumnItem, Item
-from . import fates, names, orientation, proposals, rules
+from . import fates, names, orientation, proposals, rules, shapes
 from .choose import Choice
 
 _MOST_ADDRESSES = 24  # more than this belong in a dataset file
@@ -67,36 +67,34 @@ class Answers:
     def _preferring(self, claim: Claim, slot: Slot) -> Filled:
         """What fills the slots if this claim is used, along with those of the same name in the other splits."""
         name = _name_without_split(claim)
-        preferred = {own.slot: own for own in self._choice.claims if _name_without_split(own) == name}
-        preferred = {own: theirs for own, theirs in preferred.items() if theirs is not claim} | {slot: claim}
+        preferred = {
+            own.slot: own for own in self._choice.claims if own is not claim and _name_without_split(own) == name
+        }
+        preferred[slot] = claim
         promoted = {own: replace(own, slot=own_slot, basis=Basis.DECLARATION) for own_slot, own in preferred.items()}
-        settled = {own.slot for own in promoted.values() if own.slot.role == IMAGES}
-        others = (own for own in self._choice.claims if own not in promoted)
-        others = (replace(own, basis=Basis.SHAPE) if own.slot in settled else own for own in others)
-        choice = Choice([*promoted.values(), *others], self._choice.mixed_sizes)
-        filled = dict(choice.filled)
-        for images in choice.chosen_images if slot.role == IMAGES else ():
-            beside = (own for own in choice.labels if own.item.path[:-1] == images.item.path[:-1])
-            fitting = [own for own in beside if own.slot.split == images.slot.split]
-            fitting = [own for own in fitting if fates.has_a_class_for(images, own)]
-            if len(fitting) == 1:
-                filled.setdefault(Slot(images.slot.split, LABELS), fitting[0])
-        return filled
+        losers = {own: replace(own, basis=Basis.SHAPE) for own in self._choice.images if own.slot in preferred}
+        changed = losers | promoted
+        choice = Choice([changed.get(own, own) for own in self._choice.claims], self._choice.mixed_sizes)
+        return _with_lists_beside(choice) if slot.role == IMAGES else choice.filled
 
     def _joined_by_pattern(self, candidates: Sequence[Claim]) -> list[Answer]:
-        """The reading in which each candidate is one class, or one group of classes."""
+        """The readings in which each candidate is one class, or one group of classes."""
         choice = self._choice
-        claims = list(
-            dict.fromkeys([*candidates, *choice.chosen_images, *(c for own in choice.rivals.values() for c in own)])
-        )
-        claims = [claim for claim in claims if claim.slot.role == IMAGES]
-        arrays = [claim for claim in claims if not claim.item.is_image_files]
-        lists = {(own.item.path[:-1], count) for own in choice.labels for count in own.label_counts}
-        have_lists = arrays and all((own.item.path[:-1], own.image_count) in lists for own in arrays)
-        if len(candidates) < 2 or have_lists or any(map(choice.has_labels, arrays)):
+        rivals = (claim for slot, own in choice.rivals.items() if slot.role == IMAGES for claim in own)
+        claims = list(dict.fromkeys([*candidates, *choice.chosen_images, *rivals]))
+        if len(candidates) < 2 or not self._could_be_classes([own for own in claims if not own.item.is_image_files]):
             return []
         found = [Answer(meaning, (pattern,)) for pattern, meaning in proposals.for_classes(claims).items()]
         return [way for answer in found for way in _with_orientation(answer, choice.filled)]
+
+    def _could_be_classes(self, arrays: Sequence[Claim]) -> bool:
+        """Arrays can each be one class if their images have one size, and nothing else labels them."""
+        if not arrays:
+            return True
+        lists = {(own.item.path[:-1], count) for own in self._choice.labels for count in own.label_counts}
+        have_lists = all((own.item.path[:-1], own.image_count) in lists for own in arrays)
+        have_one_size = set.intersection(*map(shapes.image_sizes, arrays))
+        return bool(have_one_size) and not have_lists and not any(map(self._choice.has_labels, arrays))
 
     def without(self, item: Item) -> list[Answer]:
         """The reading that leaves out an item that cannot be read."""
@@ -107,6 +105,18 @@ class Answers:
         stem = re.sub(r"\W+", "-", os.path.basename(os.path.abspath(self._sources[0])).partition(".")[0]).strip("-")
         meaning = "it is something else, write a dataset file and edit it"
         return Answer(meaning, tuple(self._sources), dataset_file=f"{stem or 'dataset'}.toml")
+
+
+def _with_lists_beside(choice: Choice) -> Filled:
+    """What a choice fills. Images with no labels get the list that lies beside them, if just one has their count."""
+    filled = dict(choice.filled)
+    for images in choice.chosen_images:
+        place = images.slot.split, images.item.path[:-1]
+        beside = (own for own in choice.labels if (own.slot.split, own.item.path[:-1]) == place)
+        fitting = [own for own in beside if fates.has_a_class_for(images, own)]
+        if len(fitting) == 1:
+            filled.setdefault(Slot(images.slot.split, LABELS), fitting[0])
+    return filled
 
 
 def _name_without_split(claim: Claim) -> tuple[str, list[tuple[str, frozenset[str]]]]:

@@ -14,7 +14,6 @@ from .answers import Answers, described
 from .choose import Choice
 
 _CHOOSE = "choose one"
-_HARMLESS = (Kind.NOT_DATA, Kind.UNSUPPORTED, Kind.UNRECOGNISED)  # such a file may be anything
 
 
 class Case(NamedTuple):
@@ -45,22 +44,31 @@ def unreadable_data(case: Case) -> Iterator[Problem]:
 
 
 def _is_needed(item: UnreadItem, case: Case) -> bool:
-    choice, kind = case.choice, item.error.kind
-    if item.naming is Naming.ADDRESSED or (item.naming is Naming.NAMED and (item.role or not item.key)):
+    is_other_column = item.key and not item.role
+    if item.naming is Naming.ADDRESSED or (item.naming is Naming.NAMED and not is_other_column):
         return True
     if case.verdicts[item].fate is not Fate.UNEXPLAINED or names.mentions(item.path, names.PREDICTIONS):
         return False
-    meaning = names.meaning_of(item.path) if item.role else names.meaning(item.path[-1])
-    if has_image_extension(item.path[-1]) or (item.role == IMAGES and not item.entry and not meaning.split):
+    choice = case.choice
+    may_be_figures = item.role == IMAGES and not item.entry and not names.split_of(item.path)
+    if may_be_figures or has_image_extension(item.path[-1]):
         return not choice.filled
     has_only_figures = all(own.item.is_image_files and not choice.is_sure(own) for own in choice.chosen_images)
-    if item.role or has_idx_extension(item.path[-1]) or has_only_figures:
+    return bool(item.role) or has_only_figures or _is_named_as_needed(item, choice)
+
+
+def _is_named_as_needed(item: UnreadItem, choice: Choice) -> bool:
+    """A damaged file is needed if its name is conventional, or names an empty slot. Others only as missing labels."""
+    name = item.path[-1]
+    meaning = names.meaning(name)
+    if has_idx_extension(name):
         return True
-    if kind in _HARMLESS and not (kind == Kind.UNRECOGNISED and has_data_extension(item.path[-1])):
+    if item.error.kind in (Kind.NOT_DATA, Kind.UNSUPPORTED) or not (item.format or has_data_extension(name)):
         lacks_labels = any(Slot(slot.split, LABELS) not in choice.filled for slot in choice.filled)
-        return meaning.role == LABELS and meaning.is_conventional and lacks_labels
-    is_only_hope = meaning.split and Slot(meaning.split, meaning.role or IMAGES) not in choice.filled
-    return bool(meaning.is_conventional or is_only_hope)
+        is_broken_link = item.error.kind == Kind.UNREADABLE
+        return meaning.is_conventional and (is_broken_link or (meaning.role == LABELS and lacks_labels))
+    names_empty_slot = meaning.split and Slot(meaning.split, meaning.role or IMAGES) not in choice.filled
+    return bool(meaning.is_conventional or names_empty_slot)
 
 
 def swapped_names(case: Case) -> Iterator[Problem]:

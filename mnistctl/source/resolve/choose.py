@@ -42,7 +42,7 @@ class Choice:
         self._hashes: dict[ArrayItem, str] = {}
         separate = [claim for claim in self.labels if claim.basis > Basis.SHAPE and not claim.has_images_beside]
         self._label_counts = {(claim.slot.split, count) for claim in separate for count in claim.label_counts}
-        self._files_with_images = {(claim.slot.split, _file_of(claim.item)) for claim in self.images}
+        self._places = {_place(claim, count) for claim in self.images for count in shapes.image_counts(claim)}
         plausible = self._plausible_images()
         for split in SPLITS:
             self._fill_images(Slot(split, IMAGES), [claim for claim in plausible if claim.slot.split == split])
@@ -69,18 +69,22 @@ class Choice:
         """The claims that stronger claims do not rule out."""
         claims = [claim for claim in self.images if claim.basis > Basis.SHAPE]
         sure = list(filter(self.is_sure, claims))
-        sure_of_a_split = [claim for claim in sure if claim.slot.split != NO_SPLIT]
-        sizes = {size for claim in sure_of_a_split or sure for size in shapes.image_sizes(claim)}
-        has_splits = any(claim.slot.split != NO_SPLIT for claim in sure or claims)
-        for claim in (claim for claim in claims if claim.basis < Basis.DECLARATION):
-            lacks_split = has_splits and claim.slot.split == NO_SPLIT
-            may_differ = claim.item.is_image_files and self.mixed_sizes
-            is_odd = sizes and not may_differ and sizes.isdisjoint(shapes.image_sizes(claim))
-            if is_odd and (lacks_split or not self.is_sure(claim)):
-                self.reasons[claim.item] = "its items are not the size of the other images"
-            elif lacks_split and claim.basis is Basis.GUESS:
-                self.reasons[claim.item] = "it has the shape of the images, but its name does not say which split it is"
+        sizes = set().union(*map(shapes.image_sizes, list(filter(_names_a_split, sure)) or sure))
+        has_splits = any(map(_names_a_split, sure or claims))
+        for claim in claims:
+            if reason := self._reason_to_skip(claim, sizes, has_splits and not _names_a_split(claim)):
+                self.reasons[claim.item] = reason
         return [claim for claim in claims if claim.item not in self.reasons]
+
+    def _reason_to_skip(self, images: Claim, sizes: set[int], lacks_split: bool) -> str | None:
+        if images.basis >= Basis.DECLARATION or (self.is_sure(images) and not lacks_split):
+            return None
+        may_differ = images.item.is_image_files and self.mixed_sizes
+        if sizes and sizes.isdisjoint(shapes.image_sizes(images)) and not may_differ:
+            return "its items are not the size of the other images"
+        if lacks_split and images.basis is Basis.GUESS:
+            return "it has the shape of the images, but its name does not say which split it belongs to"
+        return None
 
     def _fill_images(self, slot: Slot, claims: list[Claim]) -> None:
         best = _strongest(claims)
@@ -123,10 +127,9 @@ class Choice:
         accepted = [images, *self.copies.get(images.slot, ())]
         if images.item.is_image_files:
             return "it does not name the image files, so their order is not known"
-        file = _file_of(labels.item)
-        is_with_other_images = file and all(_file_of(claim.item) != file for claim in accepted)
-        if is_with_other_images and (labels.slot.split, file) in self._files_with_images:
-            return "it is in one file with other images"
+        places = {_place(labels, count) for count in labels.label_counts} & self._places
+        if places and places.isdisjoint(_place(own, count) for own in accepted for count in shapes.image_counts(own)):
+            return "it lies beside other images"
         if all(_are_named_apart(labels.item, claim.item) for claim in accepted):
             return "its name sets it apart from the images"
         return None
@@ -187,6 +190,10 @@ class Choice:
         return self._hashes[one.item] == self._hashes[other.item]
 
 
+def _names_a_split(claim: Claim) -> bool:
+    return claim.slot.split != NO_SPLIT
+
+
 def _value_count(claim: Claim) -> int:
     return sum(math.prod(part.shape) for part in claim.parts)
 
@@ -198,10 +205,9 @@ def _strongest(claims: Sequence[Claim]) -> list[Claim]:
     return [claim for claim in claims if strengths[claim] == best]
 
 
-def _file_of(item: ArrayItem) -> tuple[str, ...]:
-    """The path of the file or the group that holds an array among others. Empty if the array is a file of its own."""
-    is_in_npz = len(item.path) > 1 and item.path[-2].lower().endswith(".npz")
-    return item.path[:-1] if (item.key or is_in_npz) and not item.table else ()
+def _place(claim: Claim, count: int) -> tuple[object, ...]:
+    """Images and labels lie beside each other if they are as many, in one split, and in one file or folder."""
+    return count, claim.slot.split, claim.item.path[: -2 if claim.item.table else -1]
 
 
 def is_elsewhere_in_predictions(labels: Claim, images: Claim) -> bool:

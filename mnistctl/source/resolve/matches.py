@@ -1,5 +1,6 @@
 """Reading a source through patterns. Each match is an image file or an array, and its name gives the label."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -69,8 +70,8 @@ def _of_image_files(
         if isinstance(item, UnreadItem):
             raise item.error
         parts.append(Part(item, split, [matches[file.entry.name].label for file in members]))
-    used_folders = {name.rpartition("/")[0] for name in matches}
-    beside = [file.entry.name for file in files if file.entry.name.rpartition("/")[0] in used_folders]
+    used_folders = {os.path.dirname(name) for name in matches}
+    beside = [file.entry.name for file in files if os.path.dirname(file.entry.name) in used_folders]
     skipped = [Item(address=name) for name in beside if name not in matches]
     return parts, dict.fromkeys(skipped, Verdict(Fate.UNEXPLAINED, "the pattern does not match it"))
 

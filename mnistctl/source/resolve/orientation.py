@@ -33,25 +33,25 @@ _MEANINGS = {
 
 def settle(filled: Mapping[Slot, Claim]) -> tuple[dict[Slot, Claim], list[Problem]]:
     """The claims with their reading, and a question if some have more than one. Those claims stay as they are."""
-    readings = {
-        slot: _readings(claim, filled.get(Slot(slot.split, LABELS)))
-        for slot, claim in filled.items()
-        if slot.role == IMAGES and claim.basis is not Basis.PIN
-    }
-    shown = {_way(own[0]) for own in readings.values() if len(own) == 1}
-    sizes = {own[0].image_size for own in readings.values() if len(own) == 1}
-    settled, unclear = dict(filled), []
-    for slot, own in readings.items():
-        own = [reading for reading in own if reading.image_size in sizes] or own
-        alike = [reading for reading in own if _way(reading) in shown]
-        own = alike if len(alike) == 1 else own
-        if _is_usual_tie(own[0].item.shape):
-            own = [reading for reading in own if not reading.item_axis] or own
-        if len(own) == 1:
-            settled[slot] = own[0]
-        else:
-            unclear.append(own)
-    return settled, [_ask(own) for own in unclear[:1]]
+    images = {slot: claim for slot, claim in filled.items() if slot.role == IMAGES and claim.basis is not Basis.PIN}
+    labels = (claim for slot, claim in filled.items() if slot.role == LABELS and images)
+    turned = next(filter(None, map(_turned_dataset, labels)), None)
+    readings = {slot: _readings(claim, filled.get(Slot(slot.split, LABELS)), turned) for slot, claim in images.items()}
+    certain = [own[0] for own in readings.values() if len(own) == 1]
+    readings = {slot: _like_other_splits(own, certain) for slot, own in readings.items()}
+    settled = {slot: own[0] for slot, own in readings.items() if len(own) == 1}
+    unclear = [own for own in readings.values() if len(own) > 1]
+    return {**filled, **settled}, list(map(_ask, unclear[:1]))
+
+
+def _like_other_splits(readings: list[Claim], certain: Sequence[Claim]) -> list[Claim]:
+    """The readings that agree with the splits whose reading is certain, in the size of the images and in their axes."""
+    sizes, ways = {own.image_size for own in certain}, set(map(_way, certain))
+    readings = [own for own in readings if own.image_size in sizes] or readings
+    readings = [own for own in readings if _way(own) in ways] or readings
+    if _is_usual_tie(readings[0].item.shape):
+        return [own for own in readings if not own.item_axis] or readings
+    return readings
 
 
 def _is_usual_tie(shape: tuple[int, ...]) -> bool:
@@ -68,14 +68,14 @@ def _axes(reading: Claim) -> str:
     return reading.binding.axes or ("nhwc" if len(reading.item.shape) == 4 else "nhw")
 
 
-def _readings(images: Claim, labels: Claim | None) -> list[Claim]:
-    """The possible readings, with the most likely first."""
+def _readings(images: Claim, labels: Claim | None, turned: Dataset | None) -> list[Claim]:
+    """The possible readings, with the most likely first. `turned` is the dataset that some split's labels are from."""
     if any(part.from_zero for part in images.parts):
         return _proved_by_sample([images.read_with(first_column=first) for first in (1, 0)])
     if images.binding.axes or images.item.is_image_files:
         return [images]
-    if labels and images.item.format == "idx" and (dataset := _turned_dataset(labels)):
-        return _proved_by_hash(images, dataset)
+    if turned and images.item.format == "idx" and images.item.shape[1:] == (28, 28):
+        return _proved_by_hash(images, turned)
     readings = [own for reading in _item_axes(images, labels) for own in _pixel_orders(reading)]
     return _proved_by_sample(readings) if len(readings) > 1 else readings
 

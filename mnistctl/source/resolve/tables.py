@@ -46,20 +46,24 @@ def _items(whole: Item, table: Table, options: ReadOptions) -> Sequence[Item]:
     row_set = RowSet(has_header=bool(table.header), has_images=IMAGES in roles, has_labels=LABELS in roles)
     arrays = _read(whole, table, groups)
     found = [_item(whole, table, group, rows, row_set) for group, rows in zip(groups, arrays, strict=True)]
-    unread = [item for item in found if isinstance(item, UnreadItem)]
     read = [item for item in found if isinstance(item, ColumnItem)]
-    # A column called id says more than an index that pandas added beside it.
-    ids = max((item for item in read if item.role == ID), key=_is_named, default=None)
-    if ids and options.id_column != "":
-        row_set.index_column = ids.path[-1] if ids.guess else ""
-        for item in read:
-            item.ids = ids.rows
+    if options.id_column != "":
+        _share_ids(read)
     if table.description and read:
         row_set.note = _note(whole.address, table, groups, read[0].shape[0])
     for item in read:
         if item.role == SPLIT and (splits := _splits(item.path[-1], item.values)) is not None:
+            unread = [other for other in found if other not in read]
             return [*by_split([other for other in read if other is not item], splits), *unread]
     return found
+
+
+def _share_ids(found: Sequence[ColumnItem]) -> None:
+    """Give every column the table's ids. A column called id says more than an index that pandas added beside it."""
+    if ids := max((item for item in found if item.role == ID), key=_is_named, default=None):
+        ids.table.index_column = ids.path[-1] if ids.guess else ""
+        for item in found:
+            item.ids = ids.rows
 
 
 def _groups(whole: Item, table: Table, options: ReadOptions) -> list[Group]:
