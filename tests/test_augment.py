@@ -1,4 +1,4 @@
-"""Random crops, and the work arrays that augmentation reuses."""
+"""Random crops, resampling, and the work arrays that augmentation reuses."""
 
 import pickle
 import tracemalloc
@@ -7,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
 
 import mnistctl
+from mnistctl.prepare import resample
 
 EVERYTHING = "rotate=10,shift=2,elastic=34:4,crop=2,noise=0.1,flip"
 
@@ -44,6 +46,16 @@ def test_crop_and_flip_keep_the_order_of_the_channels(shape):
     found, _ = mnistctl.load("images.npy", augment="crop=1,flip", copies=200, shape=shape)
     found = found.transpose(0, 2, 3, 1) if shape == "chw" else found
     assert {copy.tobytes() for copy in found} == windows(image, 1) | windows(image[:, ::-1], 1)
+
+
+@pytest.mark.parametrize("shape", [(150, 28, 28), (2, 300, 260), (3, 4, 400), (1, 2, 2)])
+def test_rotation_matches_scipy_across_chunks_and_past_16_bits(shape):
+    images = np.random.default_rng(0).integers(0, 256, shape, "uint8")
+    degrees = np.linspace(1, 40, len(images))
+    found = resample.warp(images[:, None], degrees, np.zeros((len(images), 2)))
+    for [own], image, angle in zip(found, images.astype(float), degrees, strict=True):
+        expected = ndimage.rotate(image, angle, reshape=False, order=1, mode="grid-constant")
+        np.testing.assert_allclose(own, expected, atol=1.51)
 
 
 def epoch(dataset, seed):

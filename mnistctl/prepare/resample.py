@@ -110,14 +110,15 @@ def _image_starts(count: int, pixels: int, padded_pixels: int) -> Array:
 
 
 def _matrices(height: int, width: int, degrees: Array, shifts: Array) -> Array:
-    """What takes the pixel grid to rows and columns of the padded input, in 256ths: (2, count, 3)."""
+    """The matrices that map the pixel grid to rows and columns of the padded input: (2, count, 3)."""
     radians = np.radians(degrees)
     cos, sin = np.cos(radians), np.sin(radians)
     down, right = shifts.T
     offset = PAD_BEFORE + 0.5 / ONE_PIXEL  # with half a step more, truncating rounds to the nearest step
     to_row = [cos, sin, (height - 1) / 2 + offset - cos * down - sin * right]
     to_column = [-sin, cos, (width - 1) / 2 + offset + sin * down - cos * right]
-    return np.array([to_row, to_column], "float32").transpose(0, 2, 1) * ONE_PIXEL
+    matrices: Array = np.array([to_row, to_column], "float32").transpose(0, 2, 1) * ONE_PIXEL
+    return matrices
 
 
 def _locate(coordinates: Array, height: int, width: int) -> Points:
