@@ -1,6 +1,5 @@
 """The output record: a folder never gets files that do not belong together."""
 
-import json
 import os
 import subprocess
 import sys
@@ -12,10 +11,12 @@ import pytest
 from failures import failure
 from helpers import X, Y, flip, lay, tree
 
+from mnistctl import catalog
 from mnistctl.errors import Kind
 from mnistctl.files import staging
 from mnistctl.formats import FORMATS
 from mnistctl.ops import record
+from mnistctl.ops.record.parts import parts_in
 
 RECORD = ".mnistctl.json"
 FOLDER_FORMATS = [name for name, known in FORMATS.items() if known.file_per_split]
@@ -192,6 +193,7 @@ def test_a_split_is_never_there_twice_or_half_replaced(cli):
     os.rename("out", "idx")
     cli(f"convert {TEST} --classes 0,1 -f png -o out")
     refused(f"{TEST} --classes 2,3 -f png", ".png")
+    refused(f"{TEST} --classes 0,1 --limit 9 -f png", ".png")  # each new file is there already
 
 
 @pytest.mark.parametrize("format", FOLDER_FORMATS)
@@ -237,6 +239,14 @@ def test_a_damaged_record_counts_as_none_and_never_stops_reading(cli, damage):
     assert tree("out") == good
 
 
+def test_every_official_idx_name_is_known():
+    files = [file for dataset in catalog.listed() if dataset.is_idx for file in dataset.files]
+    parts = parts_in(Path(lay("out", {file.unpacked_name: "" for file in files})))
+    for file in files:
+        [(split, role)] = file.slots
+        assert parts[file.unpacked_name] == ("idx", split, (role,))
+
+
 def test_a_single_file_has_no_record_and_no_neighbours(cli):
     cli(f"convert {TEST} -o out/test.csv")
     cli(f"convert {TRAIN} -o out/train.csv")
@@ -255,7 +265,8 @@ def test_the_record_says_how_a_file_was_made_and_nothing_about_this_machine(cli,
         "test.csv": {"split": "test", "source": "mine.npz", "options": options},
     }
     assert "mine.npz, with shuffle=true seed=3" in next(record.lines(summary))
-    text = json.dumps(json.loads(tree("out")[RECORD]))
+    assert cli("inspect out --json").json["record"] == summary
+    text = tree("out")[RECORD].decode()
     assert not [word for word in (tmp_path.name, "secret", "127.0.0.1") if word in text]
 
 
