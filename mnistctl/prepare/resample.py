@@ -151,22 +151,27 @@ def _blend_bytes(padded: Array, line: int, points: Points) -> Array:
     values[...] = padded
     pairs = np.multiply(values[1:], 256, out=scratch("first", (len(padded) - 1,), "uint16"))
     pairs |= values[:-1]
-    both_lines = (2, *points.corner.shape)
-    neighbours = scratch("second", both_lines, "uint16")
+    neighbours = scratch("second", (2, *points.corner.shape), "uint16")  # in the upper and the lower line
     pairs.take(points.corner, out=neighbours[0], mode="wrap")  # every index is in range, and this mode checks least
     pairs[line:].take(points.corner, out=neighbours[1], mode="wrap")
 
-    left = np.bitwise_and(neighbours, 255, out=scratch("first", both_lines, "uint16"))
-    neighbours >>= 8
-    across = _mix(left, neighbours, points.right)
-    lines = scratch("first", both_lines, "uint32")
-    lines[...] = across
-    blended = _mix(lines[0], lines[1], points.down)
+    left, right = _split_bytes(neighbours)
+    across = _mix(left, right, points.right)
 
-    # Each mix multiplied by 256. Adding half of the total factor makes the division round.
-    blended += ONE_PIXEL * ONE_PIXEL // 2
-    blended >>= 2 * FRACTION_BITS
-    return blended
+    # A second mix would overflow 16 bits, so the low and the high bytes are mixed separately.
+    low, high = (_mix(half[0], half[1], points.down) for half in _split_bytes(across))
+    low >>= 8
+    high += low
+    high += ONE_PIXEL // 2  # so that the division rounds
+    high >>= FRACTION_BITS
+    return high
+
+
+def _split_bytes(values: Array) -> tuple[Array, Array]:
+    """The low and the high bytes of 16-bit values. The high bytes overwrite `values`."""
+    low = np.bitwise_and(values, 255, out=scratch("first", values.shape, "uint16"))
+    values >>= 8
+    return low, values
 
 
 def _blend_floats(padded: Array, line: int, points: Points) -> Array:
