@@ -244,6 +244,14 @@ def test_a_mirror_or_proxy_at_https_needs_a_trusted_certificate(serve, authority
     assert stored() == sample_files()
 
 
+def test_a_tunnel_through_a_proxy_at_https_trusts_the_private_ca(serve, authority, monkeypatch):
+    proxy = serve({}, authority, kind=Secure, login="Basic other")  # it refuses, because it cannot nest TLS
+    monkeypatch.setenv("HTTPS_PROXY", proxy.url)
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", "ca.pem")
+    download("https://data.example/")
+    assert set(proxy.hosts) == {"data.example"}
+
+
 def test_a_certificate_for_another_host_is_refused(serve, authority, monkeypatch):
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", "ca.pem")
     server = serve(SAMPLE.parent, authority, kind=Secure)

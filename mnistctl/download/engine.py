@@ -72,6 +72,7 @@ class Download:
             route = remote_zip.ZipRoute(self._zips.setdefault(address, remote_zip.RemoteZip(address)), file)
         else:
             folder = self._folders.setdefault((address, file.dataset), RemoteFolder(address, mirror.origin, file))
+            health.finding_layout |= len(folder.subfolders) > 1
             route = FolderRoute(folder, file)
         target = self._assembly.target_for(file, route.form)
         self._routes[Offer(health, file, target, mirror.rank, repacked=is_zip)] = route
@@ -201,6 +202,7 @@ class Download:
                 self._replies[piece] = reply
                 piece.mirror.host = reply.host  # redirects can lead several mirrors to one host
                 self.plan.answered(piece, asks_for_part and not reply.ranged, time.monotonic())
+                self._changed.notify()
             offset = reply.start - form.offset
             for data in reply.chunks():
                 if not self._receive(piece, offset, data):

@@ -29,6 +29,7 @@ class MirrorHealth:
     name: str
     host: str
     connections: int = CONNECTIONS
+    finding_layout: bool = False  # its first request goes alone, so that the others need not try wrong paths
     honours_range: bool = True  # until it shows otherwise
     latency: float | None = None  # of its latest answer with data
     rate: float = SLOW_RATE  # on one connection

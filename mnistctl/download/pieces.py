@@ -119,7 +119,7 @@ def hand_out(offers: Sequence[Offer], running: Sequence[Piece], now: float) -> l
 def _has_idle_connection(mirror: MirrorHealth, pieces: Sequence[Piece]) -> bool:
     to_mirror = sum(piece.mirror is mirror for piece in pieces)
     to_host = sum(piece.mirror.host == mirror.host for piece in pieces)
-    return to_mirror < mirror.connections and to_host < CONNECTIONS
+    return to_mirror < (1 if mirror.finding_layout else mirror.connections) and to_host < CONNECTIONS
 
 
 def _next_piece(offers: Sequence[Offer], pieces: Sequence[Piece], size: float, now: float) -> Piece | None:

@@ -125,6 +125,7 @@ class Plan:
     def answered(self, piece: Piece, ignored_range: bool, now: float) -> None:
         """The reply has begun. If the server ignored the Range header, the whole file is on its way."""
         piece.heard_at = now
+        piece.mirror.finding_layout = False
         piece.mirror.latency = now - piece.started_at
         piece.meter = Meter(RATE_WINDOW + 2 * piece.mirror.latency, now)
         if ignored_range:
@@ -163,6 +164,7 @@ class Plan:
         """The request is over, for any reason."""
         self.pieces.remove(piece)
         mirror = piece.mirror
+        mirror.finding_layout = False
         if piece.meter:
             rate = piece.meter.read(now)
             finished_quickly = not piece.remaining and not piece.can_be_judged(mirror, now)

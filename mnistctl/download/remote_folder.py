@@ -4,7 +4,6 @@ A mirror is first assumed to have the pinned bytes. If its answer shows another 
 """
 
 import hashlib
-import threading
 from http import HTTPStatus
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -37,8 +36,6 @@ class RemoteFolder:
         self.address = urlsplit(address)
         self.is_settled = False
         self.denied: MirrorError | None = None  # every path needs a login, so no more requests are sent
-        self.first_search = threading.Lock()
-        self.has_been_searched = False
 
         in_a_root = root_folders(file)
         if origin is Origin.MIRRORS_FILE or PurePosixPath(unquote(self.address.path)).name in in_a_root:
@@ -64,18 +61,12 @@ class FolderRoute:
         self._ruled_out: dict[Location, MirrorError] = {}
 
     def open(self, client: Client, start: int, stop: int) -> Reply:
-        """Ask for these bytes of the current form. The reply may start earlier."""
+        """Ask for these bytes of the current form. The reply may start earlier.
+
+        Each location is tried in turn. Servers answer a wrong path with many statuses, not only with 404.
+        """
         folder = self._folder
         byte_range = f"{start}-{stop - 1}" if self.form.size else None
-        with folder.first_search:  # other requests wait, so that they do not all try the wrong subfolders
-            if len(folder.subfolders) > 1 and not folder.has_been_searched:
-                folder.has_been_searched = True
-                return self._search(client, byte_range)
-        return self._search(client, byte_range)
-
-    def _search(self, client: Client, byte_range: str | None) -> Reply:
-        """Try each location in turn. Servers answer a wrong path with many statuses, not only with 404."""
-        folder = self._folder
         if folder.denied and not folder.is_settled:
             raise folder.denied
         # The route keeps its own locations if a parallel request has settled on another subfolder.
