@@ -83,7 +83,7 @@ class Piece:
 
     @property
     def is_overtaken(self) -> bool:
-        """Whether other pieces have brought its next bytes. A whole file may have to pass over such bytes."""
+        """Whether other pieces have brought its next bytes. A whole file has to download such bytes again."""
         stop = self.stop if self.offer.whole_only else min(self.stop, self.position + CLEAR_LEAD)
         return not self.target.missing(self.position, stop)
 
