@@ -17,6 +17,7 @@ from ..events import Events
 from .images import CHANNELS_FIRST
 from .recipe import Recipe, flag_name
 
+SMALLEST_BUFFER = 16  # values
 SCALE_NAMES = {1: "0-1", 255: "0-255", None: "outside 0-255"}
 
 
@@ -186,7 +187,12 @@ class Scaler:
         result = block.astype(self._float_type)
         if self._recipe.scale == "unit":
             result /= self._maximum
-        else:
+            return result
+        # NumPy copies short rows through a buffer, which makes colour a quarter slower. The size is this thread's own.
+        usual_size = np.setbufsize(SMALLEST_BUFFER)
+        try:
             result -= self._offset
             result *= self._factor
+        finally:
+            np.setbufsize(usual_size)
         return result
