@@ -83,7 +83,7 @@ class Piece:
 
     @property
     def is_overtaken(self) -> bool:
-        """Whether other pieces have brought its next bytes. A whole file may have to pass over such bytes."""
+        """Whether other pieces have brought its next bytes. A whole file has to download such bytes again."""
         stop = self.stop if self.offer.whole_only else min(self.stop, self.position + CLEAR_LEAD)
         return not self.target.missing(self.position, stop)
 
@@ -119,7 +119,7 @@ def hand_out(offers: Sequence[Offer], running: Sequence[Piece], now: float) -> l
 def _has_idle_connection(mirror: MirrorHealth, pieces: Sequence[Piece]) -> bool:
     to_mirror = sum(piece.mirror is mirror for piece in pieces)
     to_host = sum(piece.mirror.host == mirror.host for piece in pieces)
-    return to_mirror < mirror.connections and to_host < CONNECTIONS
+    return to_mirror < (1 if mirror.finding_layout else mirror.connections) and to_host < CONNECTIONS
 
 
 def _next_piece(offers: Sequence[Offer], pieces: Sequence[Piece], size: float, now: float) -> Piece | None:
