@@ -172,6 +172,20 @@ def test_an_answer_replaces_the_option_that_it_sets_and_keeps_the_others(cli):
     assert first[4:] == ["-o", "out.npz", "--force", "--json", "--image-shape", "28x28", "-q", "-v"]
 
 
+def test_a_folder_for_each_dataset_is_answered_with_the_folders(cli):
+    files = {"a/train.npz": npz(x=A, y=a), "a/test.npz": npz(x=B, y=b), "b/d.npz": npz(x_train=~A, x_val=~B)}
+    assert [own[1] for own in commands(cli, lay("d", files))[:2]] == [os.path.join("d", name) for name in "ab"]
+
+
+def test_official_files_of_two_datasets_in_one_folder_keep_their_labels(cli, full):
+    lay("d", {path.name: path.read_bytes() for name in ("kmnist", "emnist-mnist") for path in (full / name).iterdir()})
+    expected = [
+        mnistctl.load(name, "test", root="root", mirror=str(full), offline=True) for name in ("emnist-mnist", "kmnist")
+    ]
+    found = readings(cli, "d")
+    assert len(found) == 2 and all(any(matches(own, {"test": pair}) for own in found) for pair in expected)
+
+
 def test_what_no_command_line_can_express_goes_to_a_dataset_file(cli):
     last = commands(cli, lay("d", {"train_1.csv": labelled_csv(A, a), "train_2.csv": labelled_csv(B, b)}))[-1]
     assert last == ["inspect", "d", "-o", "d.toml"]

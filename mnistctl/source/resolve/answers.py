@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from ...errors import MOST_ANSWERS, Answer
 from ...layout import IMAGES, LABELS, Slot
@@ -43,6 +44,12 @@ class Answers:
             meaning = f"{claim.address} is the {described(slot)}"
             if slot.role == LABELS and (pattern := proposals.for_name_field(claim, choice.chosen_images)):
                 found.append(Answer("the labels are in the file names", (pattern,)))
+            elif (
+                slot.role == IMAGES
+                and claim.basis > Basis.SHAPE
+                and (folder := _own_folder(claim, candidates, choice.chosen_images))
+            ):
+                found += _with_orientation(Answer(f"the data is in {folder}", (folder,)), self._preferring(claim, slot))
             else:
                 found += _by_address(meaning, self._preferring(claim, slot))
         if slot not in choice.filled and choice.filled:
@@ -119,9 +126,22 @@ def _with_lists_beside(choice: Choice) -> Filled:
     return filled
 
 
-def _name_without_split(claim: Claim) -> tuple[str, list[tuple[str, frozenset[str]]]]:
-    meanings = map(names.meaning, claim.item.path)
-    return claim.slot.role, [(meaning.role, meaning.others) for meaning in meanings]
+def _own_folder(claim: Claim, rivals: Sequence[Claim], chosen: Sequence[Claim]) -> str | None:
+    """The folder that holds this claim and none of its rivals, if the source is a folder for each dataset."""
+    folders = {own: Path(own.item.files[0].name).parent.parts for own in (*rivals, *chosen) if own.item.files}
+    depth = min(names.shared_start(path, folders[claim]) for path in folders.values()) if claim in folders else 0
+    tops = {own: path[depth] for own, path in folders.items() if len(path) > depth}
+    if len(rivals) < 2 or claim not in tops or len(tops) < len(folders) or names.split_of(list(tops.values())):
+        return None
+    is_alone = all(tops.get(own) != tops[claim] for own in rivals if own is not claim)
+    return str(Path(*folders[claim][: depth + 1])) if is_alone else None
+
+
+def _name_without_split(claim: Claim) -> object:
+    """What claims that belong together have in common: their dataset, or their role and the rest of their path."""
+    if claim.dataset:
+        return claim.dataset.name
+    return claim.slot.role, [(meaning.role, meaning.others) for meaning in map(names.meaning, claim.item.path)]
 
 
 def _by_address(meaning: str, filled: Filled) -> list[Answer]:

@@ -164,7 +164,7 @@ def no_images(case: Case) -> Iterator[Problem]:
         return
     hint = "an image needs 64 values, or --image-shape; a file for each image must be an image file, such as PNG"
     if lists:
-        hint += f"; to read {lists[0].address} as labels alone, give --only labels"
+        hint = f"to read {lists[0].address} as labels alone, give --only labels; {hint}"
     yield Problem(DataError(f"{case.source}: no images were found", hint, Kind.MISSING))
 
 

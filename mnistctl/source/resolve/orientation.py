@@ -38,6 +38,7 @@ def settle(filled: Mapping[Slot, Claim]) -> tuple[dict[Slot, Claim], list[Proble
     turned = next(filter(None, map(_turned_dataset, labels)), None)
     readings = {slot: _readings(claim, filled.get(Slot(slot.split, LABELS)), turned) for slot, claim in images.items()}
     certain = [own[0] for own in readings.values() if len(own) == 1]
+    certain += [claim for slot, claim in filled.items() if slot.role == IMAGES and slot not in images]
     readings = {slot: _like_other_splits(own, certain) for slot, own in readings.items()}
     settled = {slot: own[0] for slot, own in readings.items() if len(own) == 1}
     unclear = [own for own in readings.values() if len(own) > 1]
