@@ -142,7 +142,7 @@ def test_a_classroom(regions, cli):
 print(sklearn.datasets.fetch_openml("mnist_784").data.shape, datasets.load_dataset("mnist").num_rows)"""
     done = shell(f"{student}python -c '{notebook}'", SOCKETS_FORBIDDEN="1")
     assert done.stdout.endswith("(70000, 784) {'train': 60000, 'test': 10000}\n")
-    assert tree("MNIST_data").keys() == tree("root/mnist").keys()
+    assert tree("MNIST_data").keys() - {".mnistctl.json"} == tree("root/mnist").keys()
     assert Path("data/FashionMNIST/raw").is_dir() and Path("home/.keras/datasets/mnist.npz").is_file()
 
 
@@ -154,7 +154,7 @@ def test_pipelines(regions):
 
 
 def test_preparing(regions):
-    assert "5,000 train" in shell(*blocks("docs/preparing.md")).stderr
+    assert "5,000 train" in shell("".join(blocks("docs/preparing.md"))).stderr and Path("augmented.png").exists()
 
 
 def test_the_python_page(regions):

@@ -279,7 +279,7 @@ def test_a_signal_during_the_clearing_up_leaves_nothing(cli):
 def test_nohup_is_respected():
     child = start("convert mnist-sample -f png -o out", ["nohup", *signalled(signal.SIGHUP, "open", 10)])
     child.communicate()
-    assert child.returncode == 0 and len(tree("out")) == 1200
+    assert child.returncode == 0 and len(list(Path("out").rglob("*.png"))) == 1200
 
 
 def test_a_later_run_removes_what_a_killed_one_left_but_not_what_a_live_one_writes(cli):
@@ -295,7 +295,7 @@ def test_a_later_run_removes_what_a_killed_one_left_but_not_what_a_live_one_writ
         assert stages() == [in_use]
     finally:
         live.communicate()  # closes its input, so it goes on
-    assert live.returncode == 0 and len(tree("live")) == 1200 and not stages()
+    assert live.returncode == 0 and len(list(Path("live").rglob("*.png"))) == 1200 and not stages()
 
 
 @terminal
