@@ -348,6 +348,7 @@ STOPS = {
         "unreadable",
         "y_test",
     ),
+    "a row of totals": ({"d.csv": labelled_csv(np.r_[X, [X.sum(0)]], np.r_[Y, Y.sum()])}, "mismatch", "d.csv"),
     "labels and no images": ({"digits.npy": npy(np.arange(100)), "target.npy": npy(Y)}, "missing", "d"),
     "text art": ({"testimages": "  ++ \n +##+\n  ++ \n" * 20}, "missing", "d"),
 }

@@ -115,17 +115,26 @@ def _finite(name: str, block: Array) -> Array:
     return block
 
 
-def _from_declared_range(name: str, rows: Rows, black: float, white: float) -> Rows:
-    """Values from `black` to `white` as uint8. They are rounded down, as torchvision does for USPS."""
+def _from_declared_range(name: str, rows: Rows, low: float, high: float) -> Rows:
+    """Values from `low` to `high` as uint8. They are rounded down, as torchvision does for USPS."""
 
     def levels(block: Array) -> Array:
-        unit: Array = (block.astype("float32") - black) / (white - black)
+        unit: Array = (block.astype("float32") - low) / (high - low)
         if unit.min() < 0 or unit.max() > 1:
-            message = f"{name}: has pixels outside its declared range, {black} to {white}"
+            message = f"{name}: has pixels outside its declared range, {low} to {high}"
             raise DataError(message, "correct `range` in the dataset file", Kind.MISMATCH)
         return unit * 255
 
     return rows.map(levels, dtype="uint8")
+
+
+def check_no_total_row(name: str, rows: Rows) -> None:
+    """Refuse a table whose last row is the sum of the other rows, as a spreadsheet adds it."""
+    total, last = np.zeros(rows.item), np.zeros(rows.item)
+    for block in rows.blocks():
+        total, last = total + block.sum(axis=0, dtype="float64"), block[-1].astype("float64")
+    if len(rows) > 2 and last.any() and np.allclose(total, 2 * last, rtol=1e-3):
+        raise DataError(f"{name}: its last row is the total of the other rows", "delete that row", Kind.MISMATCH)
 
 
 def content_hash(rows: Rows) -> str:

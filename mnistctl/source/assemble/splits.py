@@ -11,6 +11,7 @@ from ...layout import IMAGES, LABELS, Slot
 from ..claims import Basis, Claim, Layout
 from . import classes, content, pairing
 from . import labels as label_values
+from .images import check_no_total_row
 
 
 def assemble(source: str, layout: Layout, options: ReadOptions) -> Data:
@@ -43,8 +44,10 @@ def assemble(source: str, layout: Layout, options: ReadOptions) -> Data:
 
 def _images(claim: Claim, options: ReadOptions) -> Rows:
     rows = content.images_of(claim, options.as_stored)
-    if claim.item.format == "csv" and rows.dtype != "uint8" and pixels.white(*pixels.extent(rows)) is None:
-        options.events.warn(f"{claim.address}: has pixels outside 0 to 255; they are kept, as {rows.dtype}")
+    if claim.item.format == "csv" and rows.dtype != "uint8":
+        check_no_total_row(claim.address, rows)
+        if pixels.white(*pixels.extent(rows)) is None:
+            options.events.warn(f"{claim.address}: has pixels outside 0 to 255; they are kept, as {rows.dtype}")
     if len(rows.item) == 1 and not claim.binding.shape and not options.as_stored:
         how = "if they are images, give --image-shape, and --axes nchw if each colour channel is stored whole"
         options.events.note(f"{claim.address}: its items stay flat rows of {rows.item[0]:,} values; {how}")
