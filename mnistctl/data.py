@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 else:
     Array = Any
 
-SPLITS = ("train", "val", "test", "data")
 SMALLEST_IMAGE = 8 * 8  # values, for an item to be recognised as an image by its size alone
 BLOCK_BYTES = 1 << 20  # large enough to hide Python's overhead, small enough to stay in cache
 
@@ -33,7 +32,7 @@ def rows_per_block(item_bytes: int) -> int:
 
 
 def dtype_name(dtype: Any) -> str:
-    """A type as `Rows` gives it: `uint8` for numbers, and `<U5` or `|S5` for words."""
+    """A type as `Rows` gives it: `uint8` for numbers, and `<U5` or `|S5` for text."""
     return str(dtype.name if dtype.kind in "biuf" else dtype.str)
 
 
@@ -80,7 +79,7 @@ class Rows:
         return self.shape[1:]
 
     @property
-    def holds_words(self) -> bool:
+    def holds_text(self) -> bool:
         return self.dtype[1] in "SU"
 
     @property
@@ -254,7 +253,7 @@ class Data:
     dataset: Dataset | None = None  # whose labels these are; so are the images, if they are `checked`
     class_names: dict[int, str] = field(default_factory=dict)
     left_as_stored: Dataset | None = None  # the dataset, if its images were not turned upright
-    labels_were_words: bool = False  # then `class_names` has the words
+    labels_were_text: bool = False  # then `class_names` has that text
     paths: frozenset[str] = frozenset()  # the files behind it, which no output may replace
     whole: tuple[Split, ...] = ()  # every split as it was read, also those that were not asked for
 

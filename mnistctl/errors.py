@@ -2,7 +2,9 @@
 
 TYPE_CHECKING = False  # importing `typing` would slow every start
 if TYPE_CHECKING:
-    from .data import Array
+    from typing import Any
+
+    from numpy.typing import NDArray
 
 MOST_ANSWERS = 4
 
@@ -44,7 +46,7 @@ class Answer:
         meaning: str,
         sources: tuple[str, ...] = (),
         options: dict[str, str | int] | None = None,
-        images: "Array | None" = None,
+        images: "NDArray[Any] | None" = None,
         dataset_file: str = "",
     ) -> None:
         self.meaning = meaning

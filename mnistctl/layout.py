@@ -7,6 +7,7 @@ import os
 import re
 from typing import NamedTuple
 
+SPLITS = ("train", "val", "test", "data")
 IMAGES, LABELS = ROLES = ("images", "labels")
 
 

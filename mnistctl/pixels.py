@@ -23,7 +23,7 @@ WITH_ALPHA = (2, 4)
 LUMA = np.array([19595, 38470, 7471], "float32") / 65536  # from RGB to grey: ITU-R 601, rounded as Pillow does
 
 
-def white(low: float, high: float) -> int | None:
+def max_value(low: float, high: float) -> int | None:
     """The maximum pixel value of the scale that this range is on: 1 or 255, or None if it is on neither.
 
     Resizing or noise can take pixels on the 0-1 scale a little past 1.
@@ -68,7 +68,7 @@ def grey_levels(rows: Rows) -> Rows:
     """The images as uint8 from 0 to 255. Reading them raises `UsageError` if that would change a pixel."""
     if rows.dtype == "uint8":
         return rows
-    factor = 255 if rows.dtype.startswith("float") and white(*extent(rows)) == 1 else 1
+    factor = 255 if rows.dtype.startswith("float") and max_value(*extent(rows)) == 1 else 1
 
     def to_levels(block: Array) -> Array:
         scaled = np.multiply(block, factor, dtype="float64")
@@ -88,8 +88,8 @@ def displayable(block: Array) -> Array:
     """Images of any type and channels as 8-bit RGB, channels last. Pixels on an unknown scale are stretched."""
     values = block_channels_last(block).astype("float64")
     low, high = values.min(), values.max()
-    max_value = white(low, high)
-    black, span = (0, max_value) if max_value else (low, (high - low) or 1)
+    top = max_value(low, high)
+    black, span = (0, top) if top else (low, (high - low) or 1)
     levels = np.rint((values - black) * (255 / span)).clip(0, 255)
     if levels.shape[-1] in WITH_ALPHA:
         colour, opacity = levels[..., :-1], levels[..., -1:] / 255
@@ -134,18 +134,18 @@ class Summary:
     mean: float
     std: float
     counts: Array | None  # of each value from 0 to 255, for uint8
-    white: int | None  # the scale's maximum, 1 or 255; a dark channel has the same one as the whole image
+    max_value: int | None  # the scale's maximum, 1 or 255; a dark channel has the same one as the whole image
     channels: tuple["Summary", ...] = ()  # one for each channel of colour images; none for grey
 
     @property
     def unit_mean(self) -> float | None:
         """The mean on the 0-1 scale, or None if the pixels are on no known scale."""
-        return None if self.white is None else self.mean / self.white
+        return None if self.max_value is None else self.mean / self.max_value
 
     @property
     def unit_std(self) -> float | None:
         """The standard deviation on the 0-1 scale, or None if the pixels are on no known scale."""
-        return None if self.white is None else self.std / self.white
+        return None if self.max_value is None else self.std / self.max_value
 
 
 def summarise(rows: Rows) -> Summary:
@@ -153,7 +153,7 @@ def summarise(rows: Rows) -> Summary:
     whole, channels = _summarise_bytes(rows) if rows.dtype == "uint8" else _summarise_numbers(rows)
     if len(channels) == 1:
         return whole
-    return replace(whole, channels=tuple(replace(channel, white=whole.white) for channel in channels))
+    return replace(whole, channels=tuple(replace(channel, max_value=whole.max_value) for channel in channels))
 
 
 def _planes(block: Array) -> list[Array]:
@@ -178,7 +178,7 @@ def _from_counts(counts: Array) -> Summary:
     squares = sum(value**2 * count for value, count in tally)
     variance = (squares * size - total**2) / size**2
     low, high = np.flatnonzero(counts)[[0, -1]].tolist()
-    return Summary(low, high, total / size, math.sqrt(variance), counts, white(low, high))
+    return Summary(low, high, total / size, math.sqrt(variance), counts, max_value(low, high))
 
 
 class _Moments(NamedTuple):
@@ -214,7 +214,7 @@ def _from_moments(parts: Sequence[_Moments]) -> Summary:
     if not math.isfinite(variance):
         raise DataError("the pixel values are too large to sum", "check the type that the file declares")
     low, high = min(lows), max(highs)
-    return Summary(low, high, mean, math.sqrt(variance), None, white(low, high))
+    return Summary(low, high, mean, math.sqrt(variance), None, max_value(low, high))
 
 
 def count_bytes(block: Array) -> Array:

@@ -23,7 +23,7 @@ STEADY_DEPTH = 2  # items read ahead, which is enough to keep a consumer busy
 
 
 @contextmanager
-def prompt() -> Iterator[None]:
+def quick_switching() -> Iterator[None]:
     """Let a thread have the GIL back at once. By default it waits 5 ms each time while the main one imports.
 
     This changes the whole interpreter, so only the command line may use it.

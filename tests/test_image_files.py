@@ -14,7 +14,7 @@ from reading import load, refusal
 import mnistctl
 from mnistctl import formats, limits
 from mnistctl.files.entry import Entry
-from mnistctl.formats.picture import decode
+from mnistctl.formats.image_files import decode
 
 COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 

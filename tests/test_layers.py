@@ -1,6 +1,7 @@
 """Imports point one way."""
 
 import ast
+import graphlib
 import importlib.util
 
 from helpers import PROJECT
@@ -13,10 +14,11 @@ LAYERS = [
     ["ops"],
     ["download", "source", "prepare", "compare"],
     ["store", "formats"],
-    ["files", "catalog", "pixels"],
-    ["idx", "layout"],
+    ["files", "pixels"],
+    ["idx"],
     ["data"],
-    ["limits", "threads", "events"],
+    ["catalog"],
+    ["layout", "limits", "threads", "events"],
     ["errors", "__version__"],
     ["redact", "shell"],
 ]
@@ -34,11 +36,7 @@ OWNERS = {
 def imports(path):
     package = ".".join(path.relative_to(PROJECT).parts[:-1])
     tree = ast.parse(path.read_text("utf-8"))
-    typing_only = [
-        node for node in ast.walk(tree) if isinstance(node, ast.If) and "TYPE_CHECKING" in ast.dump(node.test)
-    ]
-    skipped = {child for node in typing_only for child in node.body}
-    for node in set(ast.walk(tree)) - skipped:
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -53,3 +51,15 @@ def test_imports_point_one_way():
             assert OWNERS.get(name[0], own) == own, f"{path} imports {name[0]}"
             if name[0] == "mnistctl" and name[1] != own:
                 assert DEPTH[name[1]] > DEPTH[own], f"{path} imports {name[1]}"
+
+
+def test_no_module_imports_itself_through_others():
+    paths = set((PROJECT / "mnistctl").rglob("*.py")) - {PROJECT / "mnistctl/__init__.py"}
+    modules = {
+        ".".join(path.relative_to(PROJECT).with_suffix("").parts).removesuffix(".__init__"): path for path in paths
+    }
+    graph = {}
+    for module, path in modules.items():
+        names = [name if ".".join(name) in modules else name[:-1] for name in imports(path)]
+        graph[module] = {".".join(name) for name in names} & modules.keys()
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(modules)

@@ -88,6 +88,17 @@ def test_a_new_class_is_appended_and_no_label_changes(cli):
     }
 
 
+def test_a_folder_with_no_pinned_file_is_not_part_of_the_dataset(cli):
+    lay(
+        ".",
+        {"a.toml": 'classes = ["cat", "dog"]\n' + FOLDERS} | pictures(X[:2], ["cat", "dog"], "p/{label}/{index}.png"),
+    )
+    cli("pin a.toml")
+    lay("p", {"ant/2.png": picture(X[2])})
+    with pytest.warns(UserWarning, match="ant"):
+        assert mnistctl.load("a.toml")[1].tolist() == [0, 1]
+
+
 def test_a_pattern(cli):
     text = 'classes = ["cat"]\n[train]\nimages = "d/{label}.npy"\n'
     lay("here", {"a.toml": text, "d/cat.npy": npy_bytes(X[:2]), "d/ant.npy": npy_bytes(X[2:5])})

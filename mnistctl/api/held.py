@@ -39,7 +39,7 @@ class HeldSplit:
         """The finished images and labels, in new arrays. `random` is a generator or a seed for the augmentation."""
         images = self.images.take(self.rows[items], axis=0)
         if self.augmenter:
-            images = self.augmenter.vary(images, np.random.default_rng(random))
+            images = self.augmenter.augment(images, np.random.default_rng(random))
         return self.scaler.apply(images), self.take_labels(items)
 
     def take_labels(self, items: Array) -> Array | None:

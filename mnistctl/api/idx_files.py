@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from .. import idx
 from ..data import Array, Rows
 from ..errors import UsageError
-from ..files import packing
+from ..files import compression
 from ..files.entry import Entry
 from ..formats import idx as idx_format
 from .keywords import StrPath, flag
@@ -21,8 +21,8 @@ def read_idx(path: StrPath, *, mmap: bool = False) -> Array:
     header = idx_format.header(entry)
     if not flag("mmap", mmap) or not header.body.size:
         return idx_format.read_array(entry)
-    _, compression = packing.head(entry)
-    if compression:
+    _, layers = compression.head(entry)
+    if layers:
         raise UsageError(f"{entry.name}: a compressed file cannot be mapped", "decompress it, or leave out mmap")
     import numpy as np
 
@@ -45,4 +45,4 @@ def write_idx(path: StrPath, array: "ArrayLike") -> None:
     rows = idx_format.storable(Rows.of(np.atleast_1d(values)))
     pieces = idx.encode(rows, values.shape)
     with Output(name, force=True).stream() as stream:
-        stream.writelines(packing.gzipped(pieces) if name.endswith(".gz") else pieces)
+        stream.writelines(compression.gzipped(pieces) if name.endswith(".gz") else pieces)

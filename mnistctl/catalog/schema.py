@@ -9,9 +9,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..data import SPLITS
 from ..errors import UsageError
-from ..layout import IMAGES, LABELS, ROLES, Binding, Slot, containers, fixed_path, is_pattern, valid_axes
+from ..layout import IMAGES, LABELS, ROLES, SPLITS, Binding, Slot, containers, fixed_path, is_pattern, valid_axes
 from .dataset import Dataset, File, Member
 from .tables import TABLE, TEXT, Keys, TableError, check
 

@@ -11,11 +11,11 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
-from .. import __version__, threads
+from .. import __version__, shell, threads
 from ..errors import DataError, Error, LocalError, UsageError
 from .console import WINDOWS, Console
 
@@ -35,6 +35,18 @@ COMMANDS = (
     "pin",
     "remove",
 )
+# What other tools call these commands.
+_OTHER_WORDS = {
+    "download": "fetch",
+    "get": "fetch",
+    "check": "verify",
+    "compare": "diff",
+    "view": "show",
+    "info": "inspect",
+    "ls": "list",
+    "rm": "remove",
+    "delete": "remove",
+}
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
@@ -47,6 +59,19 @@ class _Commands(click.Group):
             return None
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
+        word, *rest = args
+        if word in COMMANDS or word.startswith("-") or ctx.resilient_parsing:
+            return super().resolve_command(ctx, args)
+        if word == "help":
+            return self.resolve_command(ctx, [*rest[:1], "--help"])
+        from difflib import get_close_matches
+
+        meant = {name: name for name in COMMANDS} | _OTHER_WORDS
+        close = get_close_matches(word.lower(), meant, n=1)
+        hint = f"run: {shell.command(meant[close[0]], *rest)}" if close else "see: mnistctl --help"
+        raise UsageError(f"there is no command called {word}", hint)
 
 
 @click.group(
@@ -164,7 +189,7 @@ def main() -> NoReturn:
 
     _unwind_on_signals()
     _prepare_streams()
-    with threads.prompt():
+    with threads.quick_switching():
         code = run(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):

@@ -27,15 +27,12 @@ def command(console: Console, datasets: tuple[str, ...], splits: list[str], outp
     """
     from .. import catalog
     from ..errors import UsageError
-    from ..files.output import Output
     from ..ops.bundle import bundle
 
     if output.lower().endswith((".gz", ".tgz", ".xz", ".zip")):
         raise UsageError(f"{output}: a bundle is an uncompressed tar file", "end -o in .tar")
     chosen = [catalog.get(name) for name in datasets or [catalog.DEFAULT]]
-    destination = Output(output, given["force"])
-    if console.json and destination.is_stdout:
-        raise UsageError(f"--json and -o {output} would both write to standard output", "leave one out")
+    destination = options.output(output, given["force"], console)
     sums = bundle(chosen, splits, options.fetching(given), destination, console)
 
     split_options = [word for split in splits for word in ("--split", split)]

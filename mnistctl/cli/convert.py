@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ..prepare.recipe import OPTIONS, Recipe
-from . import options
+from . import completion, options
 from .console import Console
 
 COMMON = ("limit", "val", "shuffle", "resize", "scale", "shape")  # the preparation options that the help lists first
@@ -29,7 +29,11 @@ HEADINGS = {
     options.sources,
     click.option("-o", "--output", required=True, type=click.Path(), help="A file, a folder, or - for a pipe."),
     click.option(
-        "-f", "--format", metavar="NAME", help="npz, hdf5, npy, csv, idx, parquet or png.  [default: from -o]"
+        "-f",
+        "--format",
+        metavar="NAME",
+        shell_complete=completion.format,
+        help="npz, hdf5, npy, csv, idx, parquet or png.  [default: from -o]",
     ),
     options.split,
     options.preparing(*COMMON),
@@ -49,14 +53,10 @@ def command(console: Console, sources: tuple[str, ...], splits: list[str], outpu
     SOURCE is a dataset's name, a dataset file, a folder, files, an archive, or - for a pipe. The default
     is mnist. A dataset that is not stored yet is downloaded first.
     """
-    from ..errors import UsageError
-    from ..files.output import Output
     from ..formats import WriteOptions
     from ..ops.convert import choose_format, convert
 
-    destination = Output(output, given["force"])
-    if console.json and destination.is_stdout:
-        raise UsageError(f"--json and -o {output} would both write to standard output", "leave one out")
+    destination = options.output(output, given["force"], console)
     name = choose_format(output, given["format"])
     writing = WriteOptions(name, destination, compress=not given["no_compress"], header=not given["no_header"])
     prepared = convert(

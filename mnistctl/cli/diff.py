@@ -1,12 +1,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..errors import UsageError
-from . import options
+from . import completion, options
 from .console import Cell, Console
 
 if TYPE_CHECKING:
@@ -18,8 +19,8 @@ HEADINGS = {"label_column": "Reading the sources", "root": "Downloading", "quiet
 @options.command(
     "diff",
     "diff train.csv mnist",
-    click.argument("a", shell_complete=options.complete_dataset),
-    click.argument("b", shell_complete=options.complete_dataset),
+    click.argument("a", shell_complete=completion.dataset),
+    click.argument("b", shell_complete=completion.dataset),
     click.option("--near", is_flag=True, help="Also find near copies, such as an image that was saved as JPEG."),
     click.option("-o", "--output", type=click.Path(), help="Write each item of A and its match to a CSV file."),
     click.option("--plot", type=click.Path(), help="Draw the closest pairs to a .png, .svg or .pdf. Implies --near."),
@@ -37,7 +38,6 @@ def command(console: Console, a: str, b: str, splits: list[str], near: bool, **g
     The exit code is 0 if both have the same images and labels in the same splits, and 1 if not.
     A and B are each a dataset's name, a dataset file, a folder, a file or an archive.
     """
-    from ..files.output import Output
     from ..ops.diff import diff, write_matches
 
     if given["plot"]:  # before the reading, so that a missing matplotlib is reported at once
@@ -45,9 +45,10 @@ def command(console: Console, a: str, b: str, splits: list[str], near: bool, **g
     places = [place for place in (given["output"], given["plot"]) if place]
     if len(set(places)) < len(places):
         raise UsageError(f"-o and --plot both name {places[0]}", "give each its own file")
+    outputs = {place: options.output(place, given["force"], console) for place in places}
     near = near or bool(given["plot"])
     result = diff(a, b, options.fetching(given), options.reading(given, console), splits, near)
-    outputs = {place: Output(place, given["force"], result.a.paths | result.b.paths) for place in places}
+    outputs = {place: replace(output, sources=result.a.paths | result.b.paths) for place, output in outputs.items()}
     if given["plot"]:
         plot_pairs(result, outputs[given["plot"]])
     if given["output"]:

@@ -5,19 +5,15 @@ from typing import Any
 
 import click
 
-from ..export import FRAMEWORKS, Exported, export, framework_named
-from . import options
+from ..export import Exported, export, framework_named
+from . import completion, options
 from .console import Console
-
-
-def _complete_framework(ctx: click.Context, option: click.Parameter, typed: str) -> list[str]:
-    return [name for name in FRAMEWORKS if name.startswith(typed)]
 
 
 @options.command(
     "export",
     "export torchvision mnist fashion-mnist -o data",
-    click.argument("framework", shell_complete=_complete_framework),
+    click.argument("framework", shell_complete=completion.framework),
     options.datasets,
     click.option("-o", "--output", type=click.Path(), help="Write to this folder, not to the framework's own."),
     options.force,

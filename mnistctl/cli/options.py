@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..errors import UsageError
+from . import completion
 from .console import Console
 
 if TYPE_CHECKING:
+    from ..files.output import Output
     from ..formats import ReadOptions
     from ..ops.fetch import FetchOptions
 
@@ -53,7 +56,7 @@ class _Command(click.Command):
 
 
 def _set_verbosity(ctx: click.Context, option: click.Parameter, given: bool) -> None:
-    if given:
+    if given and ctx.obj:  # completion has no console
         ctx.obj.verbosity = 1 if option.name == "verbose" else -1
 
 
@@ -90,33 +93,22 @@ def preparing(*names: str) -> Decorator:
     return group(*decorators)
 
 
-def complete_dataset(ctx: click.Context, option: click.Parameter, typed: str) -> list[str]:
-    from .. import catalog
-
-    return [dataset.name for dataset in catalog.listed() if dataset.name.startswith(typed)]
-
-
-def _complete_source(ctx: click.Context, option: click.Parameter, typed: str) -> list[Any]:
-    from click.shell_completion import CompletionItem
-
-    return complete_dataset(ctx, option, typed) or [CompletionItem(typed, type="file")]
-
-
 def _splits(ctx: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str]:
-    from ..data import SPLITS
+    from ..layout import SPLITS
 
     choice = click.Choice(SPLITS)
     return [choice.convert(name, option, ctx) for text in given for name in text.split(",")]
 
 
-datasets = click.argument("datasets", nargs=-1, metavar="[DATASET]...", shell_complete=complete_dataset)
-sources = click.argument("sources", nargs=-1, metavar="[SOURCE]...", shell_complete=_complete_source)
+datasets = click.argument("datasets", nargs=-1, metavar="[DATASET]...", shell_complete=completion.dataset)
+sources = click.argument("sources", nargs=-1, metavar="[SOURCE]...", shell_complete=completion.dataset)
 split = click.option(
     "--split",
     "splits",
     multiple=True,
     metavar="NAME",
     callback=_splits,
+    shell_complete=completion.split,
     help="Only train, val, test or data. Can be repeated.",
 )
 json = click.option("--json", is_flag=True, expose_value=False, help="Report as JSON, failures too.")
@@ -128,6 +120,7 @@ mirror = group(
         "--mirror",
         multiple=True,
         metavar="WHERE",
+        shell_complete=completion.mirror,
         help="cn, global, a mirror's name, a URL, a folder, an archive or -. Can be repeated.  [env: MNISTCTL_MIRROR]",
     ),
     click.option("--mirrors-file", type=click.Path(), help="Replaces mirrors.toml.  [env: MNISTCTL_MIRRORS_FILE]"),
@@ -156,6 +149,16 @@ layout = group(
 as_stored = click.option(
     "--as-stored", is_flag=True, help="Keep EMNIST transposed, and keep all of QMNIST's label columns."
 )
+
+
+def output(place: str, force: bool, console: Console) -> Output:
+    """Where -o writes."""
+    from ..files.output import Output
+
+    destination = Output(place, force)
+    if console.json and destination.is_stdout:
+        raise UsageError(f"--json and -o {place} would both write to standard output", "leave one out")
+    return destination
 
 
 def _pick(given: Given, names: tuple[str, ...]) -> dict[str, Any]:

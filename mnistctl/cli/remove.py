@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
-from . import options
+from . import completion, options
 from .console import Console, size
 
 
 @options.command(
     "remove",
     "remove emnist-byclass cifar-100",
-    click.argument("datasets", nargs=-1, required=True, metavar="DATASET...", shell_complete=options.complete_dataset),
+    click.argument("datasets", nargs=-1, required=True, metavar="DATASET...", shell_complete=completion.dataset),
     options.root,
     options.json,
     options.offline,

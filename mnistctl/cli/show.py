@@ -46,8 +46,8 @@ def command(console: Console, sources: tuple[str, ...], splits: list[str], outpu
 
     if len(splits) > 1:
         raise UsageError("show draws one split at a time", "give --split one name")
-    if output:
-        _check_output(Output(output), console)
+    if output and not options.output(output, False, console).is_stream and not output.lower().endswith(".png"):
+        raise UsageError(f"{output}: show writes only PNG files", "give -o a name that ends in .png")
     if all(given[name] is None for name in ("limit", "index", "per_class")):
         given["limit"] = IN_FILE if output else IN_TERMINAL
     recipe = Recipe.of(given)
@@ -71,15 +71,6 @@ def command(console: Console, sources: tuple[str, ...], splits: list[str], outpu
         from .terminal import draw_images
 
         draw_images(images, [f"{caption.numbers} {caption.class_name}" for caption in captions])
-
-
-def _check_output(output: Output, console: Console) -> None:
-    from ..errors import UsageError
-
-    if console.json and output.is_stdout:
-        raise UsageError(f"--json and -o {output.place} would both write to standard output", "leave one out")
-    if not output.is_stream and not output.place.lower().endswith(".png"):
-        raise UsageError(f"{output.place}: show writes only PNG files", "give -o a name that ends in .png")
 
 
 def _write_grid(images: Array, captions: list[Caption], output: Output) -> None:

@@ -149,8 +149,8 @@ def _size_figures(split: SplitStats) -> Iterator[tuple[str, str]]:
 def _pixel_figures(summary: Summary) -> Iterator[tuple[str, str]]:
     yield "pixel range", f"{summary.min:.6g} to {summary.max:.6g}"
     scales = {"": 1.0}
-    if summary.white:
-        scales = {" (0-255)": 255 / summary.white, " (0-1)": 1 / summary.white}
+    if summary.max_value:
+        scales = {" (0-255)": 255 / summary.max_value, " (0-1)": 1 / summary.max_value}
     for scale, factor in scales.items():
         yield f"mean{scale}", f"{summary.mean * factor:.6g}"
         yield f"std{scale}", f"{summary.std * factor:.6g}"
@@ -176,7 +176,7 @@ def _closing_lines(stats: Stats) -> Iterator[str]:
         yield "Leaks were not checked, because that needs two splits with images."
     name = "train" if "train" in stats.splits else "data"
     summary = stats.splits[name].pixels if name in stats.splits else None
-    if summary and summary.white:
+    if summary and summary.max_value:
         channels = summary.channels or (summary,)
         means = _python_tuple([f"{channel.unit_mean:.4f}" for channel in channels])
         deviations = _python_tuple([f"{channel.unit_std:.4f}" for channel in channels])

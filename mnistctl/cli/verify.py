@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from . import options
+from . import completion, options
 from .console import Cell, Console, size
 
 if TYPE_CHECKING:
@@ -21,10 +21,7 @@ MOST_ROWS = 24  # past this, as for a folder of image files, only the files with
     options.sources,
     options.split,
     click.option(
-        "--dataset",
-        metavar="NAME",
-        shell_complete=options.complete_dataset,
-        help="The dataset, or dataset file, to expect.",
+        "--dataset", metavar="NAME", shell_complete=completion.dataset, help="The dataset, or dataset file, to expect."
     ),
     click.option("--any-order", is_flag=True, help="Also pass official data that is shuffled within each split."),
     click.option("--structure-only", is_flag=True, help="Also pass well-formed files that are not a known dataset."),

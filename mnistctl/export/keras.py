@@ -14,7 +14,7 @@ from pathlib import Path
 
 from .. import catalog, idx
 from ..catalog import File
-from ..files import packing
+from ..files import compression
 from ..files.entry import Entry
 from ..layout import Slot
 from .job import Files, Job, Plan, is_official
@@ -86,7 +86,7 @@ def _rebuild(path: Path, idx_files: dict[Slot, Entry]) -> None:
             info.external_attr = _PRIVATE_FILE << 16
             info.compress_type = zipfile.ZIP_DEFLATED
             entry = idx_files[slot]
-            with packing.unpacked(entry) as (source, _), archive.open(info, "w") as member:
+            with compression.decompressed(entry) as (source, _), archive.open(info, "w") as member:
                 header = idx.read_header(source, entry.name)
                 member.write(_npy_header(header.shape))
                 member.writelines(header.body.read(source, entry.name))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..catalog import File
 from ..errors import LocalError
-from ..files import packing
+from ..files import compression
 from .job import Job, Plan
 
 
@@ -21,7 +21,7 @@ def plan(job: Job) -> Plan:
         arguments = repr(str(folder / "train"))
         for name in names.values():
             _refuse_similar_names(folder / name)
-    files = [(names[file], packing.content(entry)) for file, entry in job.stored().items()]
+    files = [(names[file], compression.content(entry)) for file, entry in job.stored().items()]
     return Plan(folder, files, f"import mindspore.dataset; train = mindspore.dataset.{job.loader['name']}({arguments})")
 
 

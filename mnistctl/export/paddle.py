@@ -7,7 +7,7 @@ loader's `paths` are the keywords for that, one for each file of the training sp
 from collections.abc import Iterable
 
 from ..catalog import File
-from ..files import packing
+from ..files import compression
 from ..files.entry import Bytes, Entry
 from .job import Files, Job, Plan, is_official
 
@@ -32,4 +32,4 @@ def _gzipped(job: Job, file: File, entry: Entry) -> Iterable[Bytes]:
     packed = job.fetch_options.root / file.path
     if is_official(packed, file):
         return Entry.of(packed).chunks()
-    return packing.gzipped(packing.content(entry))
+    return compression.gzipped(compression.content(entry))

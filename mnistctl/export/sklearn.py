@@ -21,7 +21,7 @@ import numpy as np
 
 from ..data import Data
 from ..errors import DataError
-from ..files import output, packing
+from ..files import compression, output
 from ..files.entry import Bytes, Entry
 from .job import Job, Plan
 
@@ -54,7 +54,7 @@ def plan(job: Job) -> Plan:
         spare = f"mnistctl/{job.loader['name']}.arff"
         url = _file_url(folder / spare)
         contents[description_name] = _gzipped_json(_description(job, url, md5))
-        contents[spare] = packing.content(Entry.of(arff))  # a `file:` URL cannot say that it is gzipped
+        contents[spare] = compression.content(Entry.of(arff))  # a `file:` URL cannot say that it is gzipped
         contents |= {name: Entry.of(arff).chunks() for name in [*_cache_names(folder, url), arff_names[1]]}
 
     files = [(name, content) for name, content in contents.items() if name not in kept]
@@ -76,13 +76,13 @@ def _cache_names(folder: Path, url: str) -> list[str]:
 
 
 def _gzipped_json(answer: Any) -> Iterable[Bytes]:
-    return packing.gzipped([json.dumps(answer).encode()])
+    return compression.gzipped([json.dumps(answer).encode()])
 
 
 def _cached_json(path: Path) -> dict[str, Any]:
     """A cached answer, or nothing if it is absent or damaged."""
     try:
-        answer: dict[str, Any] = json.loads(b"".join(packing.content(Entry.of(path))))
+        answer: dict[str, Any] = json.loads(b"".join(compression.content(Entry.of(path))))
     except (OSError, DataError, ValueError):
         return {}
     return answer
@@ -92,7 +92,7 @@ def _md5(path: Path) -> str | None:
     """The MD5 of a cached file's content, or None if it is absent or damaged."""
     digest = hashlib.md5(usedforsecurity=False)
     try:
-        for piece in packing.content(Entry.of(path)):
+        for piece in compression.content(Entry.of(path)):
             digest.update(piece)
     except (OSError, DataError):
         return None
@@ -158,7 +158,7 @@ def _write_arff(path: Path, relation: str, data: Data) -> str:
             digest.update(text)
             yield text
 
-    output.write(path, packing.gzipped(hashed()))
+    output.write(path, compression.gzipped(hashed()))
     return digest.hexdigest()
 
 

@@ -10,7 +10,7 @@ A loader's `layout` is one of these:
 import tarfile
 from collections.abc import Iterator
 
-from ..files import packing
+from ..files import compression
 from ..files.entry import chunks
 from .job import Files, Job, Plan
 
@@ -25,7 +25,7 @@ def plan(job: Job) -> Plan:
         return Plan(root, _members(job), code)
     if layout == "official":
         return Plan(root, job.official(root, {file.name: file for file in job.dataset.files}), code)
-    unpacked: Files = [(file.unpacked_name, packing.content(entry)) for file, entry in job.stored().items()]
+    unpacked: Files = [(file.unpacked_name, compression.content(entry)) for file, entry in job.stored().items()]
     return Plan(root / name / "raw", unpacked, code)
 
 
@@ -33,7 +33,7 @@ def _members(job: Job) -> Iterator[tuple[str, Iterator[bytes]]]:
     """The members in the archive's own order, so that it is decompressed only once."""
     for file, entry in job.stored().items():
         pinned = {member.name for member in file.members}
-        with packing.unpacked(entry) as (stream, _), tarfile.open(fileobj=stream, mode="r|") as archive:
+        with compression.decompressed(entry) as (stream, _), tarfile.open(fileobj=stream, mode="r|") as archive:
             for member in archive:
                 if member.name in pinned and (content := archive.extractfile(member)):
                     yield member.name, chunks(content)

@@ -15,7 +15,7 @@ from typing import IO, TYPE_CHECKING, cast
 from .. import limits
 from ..errors import DataError, Kind, UsageError
 from ..idx import AGAIN
-from . import diagnose, packing
+from . import compression, diagnose
 from .entry import Entry, Shared, chunks
 
 if TYPE_CHECKING:
@@ -96,13 +96,13 @@ def _is_tar(head: bytes) -> bool:
 
 def archive(entry: Entry) -> Iterator[Entry]:
     """The members of a zip or a tar. A damaged archive yields its readable members, and then raises."""
-    head, layers = packing.head(entry)
+    head, layers = compression.head(entry)
     if not is_archive(head):
         error = diagnose.not_data(entry.name, head, layers)
         if error.kind == Kind.UNRECOGNISED:
             raise DataError(f"{entry.name}: a single file, not an archive", "give its folder", error.kind)
         raise error
-    entry = packing.seekable(entry)
+    entry = compression.seekable(entry)
     members = _tar if _is_tar(head) else _zip
     for member in members(entry, Shared(entry.open())):
         if not is_litter(member.inner.removeprefix(entry.inner)):
@@ -131,7 +131,7 @@ def unzipping(open_member: Callable[[], IO[bytes]], name: str) -> IO[bytes]:
     except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
         raise DataError(f"{name}: cannot be unzipped: {error}", f"unzip it yourself, or {AGAIN}") from None
     fastzip.inflate_fast(member)
-    return cast(IO[bytes], packing.Inflating(member, name))
+    return cast(IO[bytes], compression.Inflating(member, name))
 
 
 def _zip(entry: Entry, shared: Shared) -> Iterator[Entry]:

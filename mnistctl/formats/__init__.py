@@ -2,7 +2,7 @@
 
 A module's `read(entry, options)` lists everything in a file, with the types in `contents`. It does not decide
 what is images and what is labels, and it drops nothing. A writable format also has `write(data, options)`.
-An npz file is read as a zip of npy files. Image files are read many at a time, by `picture`.
+An npz file is read as a zip of npy files. Image files are read many at a time, by `image_files`.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ class Format(NamedTuple):
     writable: bool = False
     suffixes: tuple[str, ...] = ()  # an `-o` that ends in one of these selects this format
     file_per_split: bool = False  # several splits are written as a folder
-    pictures: bool = False  # it stores image files with one class each, and not arrays
+    holds_image_files: bool = False  # it stores image files with one class each, and not arrays
 
 
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
@@ -59,9 +59,9 @@ FORMATS = {
     "csv": Format(extensions=("csv", "tsv"), writable=True, suffixes=(".csv", ".csv.gz"), file_per_split=True),
     "idx": Format(IDX_MAGIC, ("idx", "ubyte"), writable=True, file_per_split=True),
     "parquet": Format(
-        rb"PAR1", ("parquet",), writable=True, suffixes=(".parquet",), file_per_split=True, pictures=True
+        rb"PAR1", ("parquet",), writable=True, suffixes=(".parquet",), file_per_split=True, holds_image_files=True
     ),
-    "png": Format(_IMAGE_START, _IMAGE_EXTENSIONS, writable=True, file_per_split=True, pictures=True),
+    "png": Format(_IMAGE_START, _IMAGE_EXTENSIONS, writable=True, file_per_split=True, holds_image_files=True),
     "pickle": Format(
         rb"\x80[\2-\5]|\(+[ld]p\d|\(*c(numpy|copy_reg|collections)[.\w]*\r?\n|\(*[\]}]q[\0\1]", ("pkl", "pickle")
     ),

@@ -40,7 +40,7 @@ class ColumnType(Enum):
     NUMBERS = auto()
     TEXT = auto()
     BLANK = auto()
-    PICTURES = auto()  # each cell is the bytes of an image file
+    IMAGE_FILES = auto()  # each cell is the bytes of an image file
     LISTS = auto()  # each cell is a list of numbers
     OTHER = auto()
 

@@ -8,7 +8,7 @@ from .. import catalog, idx
 from ..catalog import Dataset
 from ..data import BLOCK_BYTES, Array, Data, Rows
 from ..errors import DataError, Kind
-from ..files import diagnose, packing
+from ..files import compression, diagnose
 from ..files.entry import Bytes, Entry
 from ..layout import IMAGES, LABELS, Slot
 from ..threads import ReadAhead
@@ -19,7 +19,7 @@ HEAD_START = 32 << 20  # bytes that may be inflated before anything reads them
 
 
 def header(entry: Entry) -> idx.Header:
-    head, layers = packing.head(entry)
+    head, layers = compression.head(entry)
     if not idx.looks_like(head):
         if other := by_content(head):
             hint = "mnistctl.load and mnistctl convert read it"
@@ -35,7 +35,7 @@ def _stored(entry: Entry, found: idx.Header) -> Stored:
     started: list[ReadAhead[bytes]] = []
 
     def pieces() -> Iterator[bytes]:
-        with packing.unpacked(entry) as (stream, _):
+        with compression.decompressed(entry) as (stream, _):
             yield from idx.read_header(stream, entry.name).body.read(stream, entry.name)
 
     def start() -> None:
@@ -102,7 +102,7 @@ def _file_name(data: Data, slot: Slot, rows: Rows) -> str:
 
 def _pieces(rows: Rows, options: WriteOptions) -> Iterator[Bytes]:
     pieces = idx.encode(storable(rows))
-    return packing.gzipped(pieces) if options.compress else pieces
+    return compression.gzipped(pieces) if options.compress else pieces
 
 
 def write(data: Data, options: WriteOptions) -> None:

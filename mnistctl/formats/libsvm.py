@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data import Array, Rows, rows_per_block
 from ..errors import Answer, DataError, Kind, question
-from ..files import packing
+from ..files import compression
 from ..files.entry import Entry, chunks
 from ..files.spool import Spool
 from ..idx import AGAIN
@@ -46,7 +46,7 @@ def _parse(place: str, line: str) -> tuple[float, Array, Array]:
 def _check_last_line(entry: Entry) -> None:
     """A line that was cut off looks like an image with more zeros. Only the missing line end shows it."""
     end = b""
-    with packing.unpacked(entry) as (stream, _):
+    with compression.decompressed(entry) as (stream, _):
         for chunk in chunks(stream):
             end = chunk.rstrip(b"\0")[-1:]  # UTF-16 pads the line end with a zero
     if end not in (b"\n", b"\r"):
@@ -56,7 +56,7 @@ def _check_last_line(entry: Entry) -> None:
 
 def _first_columns(entry: Entry, options: ReadOptions) -> set[int]:
     """The numbers that the first column may have, going by the options and the file's comments."""
-    head, _ = packing.head(entry)
+    head, _ = compression.head(entry)
     if options.first_column is not None:
         return {options.first_column}
     return {first for comment, first in _COMMENTS.items() if comment in head} or {0, 1}

@@ -14,7 +14,7 @@ from numpy.lib import format as npy_format
 from .. import idx, limits
 from ..data import Array, Data, Rows, dtype_name, raw
 from ..errors import DataError, Kind, UsageError
-from ..files import output, packing
+from ..files import compression, output
 from ..files.entry import Bytes, Entry, Shared
 from ..threads import ReadAhead
 from . import ReadOptions, WriteOptions, is_one_file
@@ -54,7 +54,7 @@ def _rows(entry: Entry, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Rows:
     native = dtype.newbyteorder("=")
 
     def pieces() -> Iterator[bytes]:
-        with packing.unpacked(entry) as (stream, _):
+        with compression.decompressed(entry) as (stream, _):
             _read_header(stream, entry.name)
             yield from idx.Body(shape, dtype.itemsize).read(stream, entry.name)
 
@@ -97,7 +97,7 @@ def read(entry: Entry, options: ReadOptions) -> Sequence[Content]:
 
 
 def _read_one(entry: Entry) -> Sequence[Stored | Unusable]:
-    with packing.unpacked(entry) as (stream, _):
+    with compression.decompressed(entry) as (stream, _):
         dtype, is_fortran, shape = _read_header(stream, entry.name)
         if dtype.hasobject:
             from . import pickle

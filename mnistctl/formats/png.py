@@ -24,7 +24,7 @@ def _can_be_folders(names: list[str]) -> bool:
 
 def _folder_namer(data: Data) -> Callable[[int], str]:
     """Text labels keep their names. Numbers are padded with zeros, because ImageFolder sorts folder names as text."""
-    if data.labels_were_words and _can_be_folders([name for _, name in sorted(data.class_names.items())]):
+    if data.labels_were_text and _can_be_folders([name for _, name in sorted(data.class_names.items())]):
         return data.class_names.__getitem__
     digits = len(str(data.label_count() - 1))
     return lambda label: f"{label:0{digits}}"

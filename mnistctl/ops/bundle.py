@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 from .. import store
 from ..catalog import Dataset, File, checksums
 from ..events import Events
-from ..files import packing
+from ..files import compression
 from ..files.entry import Entry
 from ..files.output import Output
 from .fetch import FetchOptions, distinct, fetch_files
@@ -65,7 +65,7 @@ def _member(file: File, copy: store.Copy) -> tuple[str, _Member]:
     if copy.sha256 == file.sha256:
         return file.path, _Member(entry, file.sha256)
     assert file.unpacked_sha256, "only that hash can have shown the copy to be good"
-    return f"{file.folder}/{file.unpacked_name}", _Member(packing.seekable(entry), file.unpacked_sha256)
+    return f"{file.folder}/{file.unpacked_name}", _Member(compression.seekable(entry), file.unpacked_sha256)
 
 
 def _notice(dataset: Dataset) -> _Member:

@@ -72,8 +72,8 @@ def convert(
 
     prepared = prepare(opened, recipe, splits, reading.events)
     data = prepared.data
-    if FORMATS[writing.format].pictures:
-        _check_pictures(data, writing.format)
+    if FORMATS[writing.format].holds_image_files:
+        _check_for_image_files(data, writing.format)
     if writing.format == "csv":
         _note_lost_shapes(data, reading.events)
     output = replace(writing.output, sources=data.paths)
@@ -86,8 +86,8 @@ def convert(
 
 def _conflict(name: str, recipe: Recipe) -> str | None:
     """Why the format could not hold what the recipe makes, if it could not."""
-    if FORMATS[name].pictures:
-        return _conflict_with_pictures(recipe)
+    if FORMATS[name].holds_image_files:
+        return _conflict_with_image_files(recipe)
     if name == "csv" and recipe.shape in ("chw", "hwc"):
         return f"holds flat rows, so --shape {recipe.shape} does not apply"
     if name == "idx":
@@ -97,7 +97,7 @@ def _conflict(name: str, recipe: Recipe) -> str | None:
     return None
 
 
-def _conflict_with_pictures(recipe: Recipe) -> str | None:
+def _conflict_with_image_files(recipe: Recipe) -> str | None:
     if recipe.one_hot or recipe.label_dtype not in (None, "int64"):
         return "holds one class for each image, so --one-hot and --label-dtype do not apply"
     if recipe.scale in ("unit", "standard") or recipe.dtype not in (None, "uint8"):
@@ -109,7 +109,7 @@ def _conflict_with_pictures(recipe: Recipe) -> str | None:
     return None
 
 
-def _check_pictures(data: Data, name: str) -> None:
+def _check_for_image_files(data: Data, name: str) -> None:
     """Refuse data that a format of image files could not hold."""
     for split in data.splits:
         problem = f"{name} holds image files with a class each, but the {split.name} split has"

@@ -10,12 +10,12 @@ from typing import Any
 from .. import catalog, shell
 from ..catalog import checksums
 from ..catalog.schema import is_safe_path
-from ..data import SPLITS, Data, storable_text
+from ..data import Data, storable_text
 from ..errors import LocalError, UsageError
 from ..events import Events
 from ..files.entry import Entry
 from ..files.output import Output
-from ..layout import IMAGES, ROLES, Slot, is_pattern
+from ..layout import IMAGES, ROLES, SPLITS, Slot, is_pattern
 from ..source.claims import Claim
 from ..source.inventory.items import ArrayItem, Naming
 from ..source.inventory.patterns import forward

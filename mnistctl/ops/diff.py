@@ -133,7 +133,7 @@ def _shared_numbers(a: Data, b: Data) -> dict[str, int]:
     Each source numbers its text labels by itself, so one number may mean two classes.
     """
     names_a, names_b = set(a.class_names.values()), set(b.class_names.values())
-    are_text = (a.labels_were_words, b.labels_were_words)
+    are_text = (a.labels_were_text, b.labels_were_text)
     if not (all(are_text) or (any(are_text) and names_a & names_b)):
         return {}
     labelled = [split.classes for split in (*a.splits, *b.splits) if split.classes is not None]

@@ -59,6 +59,6 @@ def describe(layout: Layout) -> list[Described]:
         split, role = slot or (None, None)
         shape, dtype = None, None
         if isinstance(item, ArrayItem):
-            shape, dtype = item.shape, "text" if item.rows.holds_words else item.rows.dtype
+            shape, dtype = item.shape, "text" if item.rows.holds_text else item.rows.dtype
         described.append(Described(item.address, shape, dtype, fate.value, split, role, why))
     return described

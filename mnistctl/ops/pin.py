@@ -91,7 +91,7 @@ def _read(dataset: Dataset, folder: Path, events: Events) -> Data:
 def _new_classes(dataset: Dataset, data: Data) -> dict[int, str]:
     """The classes to append to `classes`. No class that is there gets another number."""
     first_new = max(dataset.classes, default=-1) + 1
-    if not data.labels_were_words:
+    if not data.labels_were_text:
         return dict(list(enumerate(data.name_list()))[first_new:]) if dataset.classes else {}
     if not dataset.classes:
         raise DataError(

@@ -62,7 +62,7 @@ def _digit(image: Array, name: str) -> Array:
 def _grey(image: Array) -> Array:
     """An image of any type and channels as float32 from 0 to 1."""
     low, high = min(float(image.min()), 0), float(image.max())
-    max_value = pixels.white(low, high) or high
+    max_value = pixels.max_value(low, high) or high
     has_alpha = image.shape[2] in WITH_ALPHA
     colour = image[..., :-1] if has_alpha else image
     grey = colour @ LUMA if colour.shape[2] == RGB else colour[..., 0]

@@ -35,7 +35,7 @@ class Augmenter:
         channels = 1 if self.channel_axis is None else self.item[self.channel_axis - 1]
         return max(1, PIECE_PIXELS * channels // math.prod(self.item))
 
-    def vary(self, block: Array, random: np.random.Generator) -> Array:
+    def augment(self, block: Array, random: np.random.Generator) -> Array:
         """A new array with each image augmented."""
         size = self.piece_size
         if 0 < len(block) <= size:
@@ -45,7 +45,7 @@ class Augmenter:
             result[start : start + size] = self._augment_piece(block[start : start + size], random)
         return result
 
-    def vary_all(self, rows: Rows, copies: int, seed: int) -> Rows:
+    def augment_all(self, rows: Rows, copies: int, seed: int) -> Rows:
         """Augmented `copies` of each image, one after another. They are the same each time that they are read."""
         size = self.piece_size
 
@@ -57,7 +57,7 @@ class Augmenter:
 
         def augment_numbered(numbered: tuple[int, Array]) -> Array:
             number, block = numbered
-            return self.vary(block, np.random.default_rng([seed, number]))
+            return self.augment(block, np.random.default_rng([seed, number]))
 
         def blocks() -> Iterator[Array]:
             return parallel_map(augment_numbered, enumerate(repeated()))

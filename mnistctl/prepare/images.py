@@ -150,7 +150,7 @@ def _with_channels(block: Array, count: int) -> Array:
         return block
     if block.shape[3] in WITH_ALPHA:
         colour, alpha = block[..., :-1], block[..., -1:]
-        maximum = pixels.white(0, alpha.max()) or np.iinfo("uint16").max
+        maximum = pixels.max_value(0, alpha.max()) or np.iinfo("uint16").max
         opacity = alpha.astype("float32") / maximum
         block = _rounded_to(colour * opacity + maximum * (1 - opacity), block.dtype)
     if block.shape[3] == RGB and count == GREY:

@@ -136,7 +136,7 @@ def prepare(data: Data, recipe: Recipe, wanted: Collection[str], events: Events,
         staged = pipeline.staged[name]
         split = staged.split
         if (augmenter := pipeline.augmenter(staged)) and split.images:
-            augmented = augmenter.vary_all(split.images, recipe.copies, recipe.seed)
+            augmented = augmenter.augment_all(split.images, recipe.copies, recipe.seed)
             repeated = None if split.labels is None else split.labels.repeat(recipe.copies, axis=0)
             split = replace(split, images=augmented, labels=repeated)
         rows = split.images and pipeline.scaler(staged, standardisation).apply_to_all(split.images)

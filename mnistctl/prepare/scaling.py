@@ -46,7 +46,7 @@ def find_maximum(whole: Data, recipe: Recipe, events: Events) -> int:
         raise DataError(difference, hint, Kind.MISMATCH)
     low = min((low for low, _ in ranges.values()), default=0)
     high = max((high for _, high in ranges.values()), default=255)
-    maximum = pixels.white(low, high)
+    maximum = pixels.max_value(low, high)
     if maximum is None:
         _refuse_unknown_scale(recipe, whole.source)
     elif maximum == 1 and recipe.scale == "unit":
@@ -65,7 +65,7 @@ def _are_built_in_bytes(images: Mapping[str, Rows], whole: Data) -> bool:
 def _different_scales(ranges: Mapping[str, tuple[float, float]], source: str) -> str | None:
     """A message, if the splits with these lowest and highest pixels are on different scales."""
     # A split that is all zeros fits every scale.
-    scales = {name: pixels.white(low, high) for name, (low, high) in ranges.items() if low or high}
+    scales = {name: pixels.max_value(low, high) for name, (low, high) in ranges.items() if low or high}
     if len(set(scales.values())) <= 1:
         return None
     found = ", ".join(f"{name} is {SCALE_NAMES[scale]}" for name, scale in scales.items())

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data import SPLITS, Array, Data, Split
+from ..data import Array, Data, Split
 from ..errors import UsageError
 from ..events import Events
+from ..layout import SPLITS
 from . import labels
 from .recipe import Recipe
 

@@ -10,7 +10,7 @@ from .. import catalog, limits
 from ..catalog import File
 from ..errors import DataError, Kind
 from ..events import Events
-from ..files import diagnose, packing
+from ..files import compression, diagnose
 from ..files.entry import Entry
 from ..threads import ReadAhead
 from .contents import State, check_inside, copies, good_copy, is_worthless
@@ -57,10 +57,10 @@ def _copy_pinned_layer(entry: Entry, path: Path, file: File) -> str:
 
     with suppress(DataError):  # damaged compression is one more way to be the wrong bytes
         for depth in range(1, limits.LAYERS + 1):
-            with packing.unpacked(entry, depth) as (_, layers):
+            with compression.decompressed(entry, depth) as (_, layers):
                 if len(layers) < depth:
                     break
-            digests.append(_copy(packing.content(entry, depth), path, file))
+            digests.append(_copy(compression.content(entry, depth), path, file))
             if digests[-1] in names:
                 return names[digests[-1]]
     raise _rejection(entry, file, digests)
@@ -94,7 +94,7 @@ def _rejection(entry: Entry, file: File, digests: list[str]) -> DataError:
         return DataError("wrong bytes: its copy is empty", kind=Kind.EMPTY)
     if entry.size != file.size:
         with suppress(DataError):
-            if placeholder := diagnose.impostor(packing.head(entry)[0]):
+            if placeholder := diagnose.impostor(compression.head(entry)[0]):
                 what, hint = placeholder
                 return DataError(f"wrong bytes: its copy is {what}", hint, Kind.PLACEHOLDER)
     return DataError(mismatch(file, digests), kind=Kind.WRONG_CONTENT)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .. import idx
 from ..catalog import File
 from ..errors import DataError, LocalError
-from ..files import packing
+from ..files import compression
 from ..files.entry import Entry
 
 # Stricter than what `diagnose` calls a placeholder, because a match is deleted: JSON or XML may be someone's data.
@@ -77,7 +77,7 @@ def _examine(path: Path, file: File, name: str) -> Copy:
 
 def _hash_of_valid_idx(entry: Entry) -> str:
     """The SHA-256 of an IDX file, uncompressed. Raises DataError for anything else."""
-    with packing.unpacked(entry) as (stream, _):
+    with compression.decompressed(entry) as (stream, _):
         header = idx.read_header(stream, entry.name)
         digest = hashlib.sha256(header.pack())
         for piece in header.body.read(stream, entry.name):
@@ -100,7 +100,7 @@ def is_worthless(path: Path, verified: Path | None = None) -> bool:
     if _is_page_or_pointer(path) and not _is_page_or_pointer(verified):
         return True
     entry = Entry.of(verified)
-    return _is_start_of(path, entry.chunks()) or _is_start_of(path, packing.content(entry))
+    return _is_start_of(path, entry.chunks()) or _is_start_of(path, compression.content(entry))
 
 
 def _is_page_or_pointer(path: Path) -> bool:

@@ -12,7 +12,7 @@ from typing import IO
 
 from ... import limits
 from ...errors import DataError, Kind
-from ...files import packing
+from ...files import compression
 from ...files.entry import Entry
 
 CHUNK_CHARACTERS = 1 << 19
@@ -20,7 +20,7 @@ CHUNK_CHARACTERS = 1 << 19
 
 @contextmanager
 def _opened(entry: Entry, encoding: str | None) -> Iterator[IO[str]]:
-    with packing.unpacked(entry) as (stream, _):
+    with compression.decompressed(entry) as (stream, _):
         try:
             with io.TextIOWrapper(stream, encoding or "utf-8-sig", "surrogateescape") as text:
                 yield text

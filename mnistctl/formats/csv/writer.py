@@ -16,7 +16,7 @@ import numpy as np
 from ... import catalog, limits
 from ...data import Array, Data, Split
 from ...errors import UsageError
-from ...files import packing
+from ...files import compression
 from ...threads import parallel_map
 from .. import WriteOptions, write_splits
 from .cells import EXACT_INTEGERS
@@ -65,7 +65,7 @@ def _write_split(split: Split, stream: IO[bytes], has_header: bool, gzip: bool) 
     step = max(1, CELLS // sum(rows.item_bytes for rows in arrays))
     blocks: Iterator[list[Array]] = map(list, zip(*(rows.batches(step) for rows in arrays), strict=True))
     pieces = itertools.chain([_header(split)] if has_header else [], parallel_map(_lines, blocks))
-    stream.writelines(packing.gzipped(pieces) if gzip else pieces)
+    stream.writelines(compression.gzipped(pieces) if gzip else pieces)
 
 
 def write(data: Data, options: WriteOptions) -> None:

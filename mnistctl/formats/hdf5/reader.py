@@ -12,7 +12,7 @@ import numpy as np
 from ... import limits
 from ...data import Array, Rows, dtype_name
 from ...errors import DataError, Error, Kind
-from ...files import packing
+from ...files import compression
 from ...files.entry import Entry
 from ...idx import AGAIN
 from .. import ReadOptions, unread
@@ -39,7 +39,7 @@ def opened(entry: Entry) -> Iterator[Any]:
 
 
 def read(entry: Entry, options: ReadOptions) -> Sequence[Content]:
-    entry = packing.seekable(entry)
+    entry = compression.seekable(entry)
     with opened(entry) as file:
         if _MODEL_ATTRIBUTES & file.attrs.keys() or _MODEL_GROUPS & file.keys():
             raise unread.MODEL.error(entry.name)

@@ -6,7 +6,7 @@
 
 from collections.abc import Sequence
 
-from ...files import packing
+from ...files import compression
 from ...files.entry import Entry
 from .. import ReadOptions
 from ..contents import Content, Stored
@@ -15,12 +15,12 @@ _HDF5_START = 512  # the text before this does not always give the true version
 
 
 def read(entry: Entry, options: ReadOptions) -> Sequence[Content]:
-    head, _ = packing.head(entry)
+    head, _ = compression.head(entry)
     if head.startswith(b"\x89HDF", _HDF5_START):
         from .version_7_3 import contents
     else:
         from .classic import contents
-    return [_marked(content, options) for content in contents(packing.seekable(entry), options)]
+    return [_marked(content, options) for content in contents(compression.seekable(entry), options)]
 
 
 def _marked(content: Content, options: ReadOptions) -> Content:

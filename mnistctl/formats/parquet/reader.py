@@ -14,10 +14,10 @@ import pyarrow.parquet as pq
 from ... import limits
 from ...data import Array, Rows, rows_per_block
 from ...errors import DataError, Kind
-from ...files import packing
+from ...files import compression
 from ...files.entry import Entry
 from ...idx import AGAIN
-from .. import ReadOptions, picture
+from .. import ReadOptions, image_files
 from ..contents import ColumnType, Selection, Table, Use
 
 _BUFFER_BYTES = 1 << 16  # for each column; with none, pyarrow reads a row group's columns whole
@@ -41,7 +41,7 @@ def _column_type(kind: Any) -> ColumnType:
     if str(kind) in ("string", "large_string", "string_view"):
         return ColumnType.TEXT
     if str(kind) in ("binary", "large_binary", "binary_view"):
-        return ColumnType.PICTURES
+        return ColumnType.IMAGE_FILES
     if _is_list(kind) and _column_type(kind.value_type) in (ColumnType.NUMBERS, ColumnType.LISTS):
         return ColumnType.LISTS
     return ColumnType.BLANK if pa.types.is_null(kind) else ColumnType.OTHER
@@ -129,8 +129,8 @@ class _File:
 
     def _read_one(self, selection: Selection) -> Rows:
         first, *others = selection.columns
-        if self.types[first] is ColumnType.PICTURES:
-            return picture.decode(self.count, partial(self._image_files, first), self._options.mixed_sizes)
+        if self.types[first] is ColumnType.IMAGE_FILES:
+            return image_files.decode(self.count, partial(self._image_files, first), self._options.mixed_sizes)
         if self.types[first] is ColumnType.LISTS:
             one_row = next(self._lists(first, 1))
             return self._streamed(partial(self._lists, first, rows_per_block(8 * math.prod(one_row.shape))))
@@ -182,7 +182,7 @@ def _common_length(lists: Any) -> int | None:
 
 
 def read(entry: Entry, options: ReadOptions) -> list[Table]:
-    file = _File(packing.seekable(entry), options)
+    file = _File(compression.seekable(entry), options)
     limits.check_shape(entry.name, (file.count,), 1)
     if not file.count:
         raise DataError(f"{entry.name}: has no rows", AGAIN, Kind.EMPTY)

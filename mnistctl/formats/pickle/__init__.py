@@ -9,7 +9,7 @@ import numpy as np
 from ... import limits
 from ...data import BLOCK_BYTES, Array, Rows
 from ...errors import DataError, Error, Kind
-from ...files import packing
+from ...files import compression
 from ...files.entry import Entry
 from ...files.spool import Spool
 from ...idx import AGAIN
@@ -54,7 +54,7 @@ class _Bounded:
 
 
 def read(entry: Entry, options: ReadOptions) -> Sequence[Stored | Unusable]:
-    with packing.unpacked(entry) as (stream, _):
+    with compression.decompressed(entry) as (stream, _):
         return read_stream(stream, entry.name)
 
 

@@ -73,7 +73,7 @@ class Run:
         if self._recipe.scale:
             return _SCALES[1 if self._recipe.scale == "unit" else 255]
         extent = self._extents.get(split.name, (0, 0))
-        return _SCALES[pixels.white(*extent)] if any(extent) else None
+        return _SCALES[pixels.max_value(*extent)] if any(extent) else None
 
     def _labels(self, split: Split) -> dict[str, Any]:
         rows = split.label_rows()

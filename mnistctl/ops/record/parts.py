@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ... import catalog
-from ...data import SPLITS
 from ...files.deflate import zlib
-from ...layout import IMAGES, LABELS, ROLES
+from ...layout import IMAGES, LABELS, ROLES, SPLITS
 
 _READ_BYTES = 1 << 16
 _SPLIT = f"(?P<split>{'|'.join(SPLITS)}|t10k)"

@@ -8,8 +8,8 @@ from ... import catalog, shell, store
 from ...catalog import Dataset, File
 from ...errors import DataError, Kind
 from ...files import diagnose
+from ...files.compression import HEAD_BYTES
 from ...files.entry import Entry
-from ...files.packing import HEAD_BYTES
 from ...layout import Slot
 from .report import CORRUPT, OK, UNKNOWN, Checked, Official, Report, Standard, missing
 

@@ -82,7 +82,7 @@ class Recogniser:
         if len(arrays) < len(parts):
             return None
         names, numbers = self._data.class_names, {name: number for number, name in official.dataset.classes.items()}
-        if self._data.labels_were_words and set(names.values()) <= numbers.keys():
+        if self._data.labels_were_text and set(names.values()) <= numbers.keys():
             return label_checks.renumbered(np.concatenate(arrays), names, numbers)
         return np.concatenate(arrays)
 

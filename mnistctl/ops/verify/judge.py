@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from ... import catalog, idx, shell, store
 from ...catalog import Dataset
-from ...data import SPLITS, Data
+from ...data import Data
 from ...errors import DataError, Kind
 from ...events import Events
 from ...formats import ReadOptions
-from ...layout import IMAGES, LABELS, Slot, within
+from ...layout import IMAGES, LABELS, SPLITS, Slot, within
 from ...source.claims import Basis, Layout, Problem
 from ...source.inventory.items import Item, Naming, UnreadItem
 from ...source.resolve import names

@@ -16,7 +16,7 @@ _SHORTEST_SIDE = math.isqrt(SMALLEST_IMAGE)
 
 def arrange(name: str, rows: Rows, binding: Binding, as_stored: bool = False) -> Rows:
     """The images in a stored array. With `as_stored`, each keeps the order of its axes and its range of values."""
-    if rows.holds_words or not math.prod(rows.item) or not rows.item:
+    if rows.holds_text or not math.prod(rows.item) or not rows.item:
         message = f"{name}: holds {rows.dtype} of shape {rows.shape}, which has no pixels"
         raise DataError(message, "check that array", Kind.MISMATCH)
     if binding.axes:

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from ... import catalog, pixels
 from ...catalog import Dataset
-from ...data import SPLITS, Array, Data, Rows, Split
+from ...data import Array, Data, Rows, Split
 from ...errors import DataError, Kind
 from ...formats import ReadOptions
-from ...layout import IMAGES, LABELS, Slot
+from ...layout import IMAGES, LABELS, SPLITS, Slot
 from ..claims import Basis, Claim, Layout
 from . import classes, content, pairing
 from . import labels as label_values
@@ -36,7 +36,7 @@ def assemble(source: str, layout: Layout, options: ReadOptions) -> Data:
         dataset,
         class_names,
         left_as_stored=namesake if options.as_stored and would_be_turned else None,
-        labels_were_words=labels_are_text,
+        labels_were_text=labels_are_text,
         paths=frozenset(file.path for file in files if file.path),
         whole=splits,
     )
@@ -46,7 +46,7 @@ def _images(claim: Claim, options: ReadOptions) -> Rows:
     rows = content.images_of(claim, options.as_stored)
     if claim.item.format == "csv" and rows.dtype != "uint8":
         check_no_total_row(claim.address, rows)
-        if pixels.white(*pixels.extent(rows)) is None:
+        if pixels.max_value(*pixels.extent(rows)) is None:
             options.events.warn(f"{claim.address}: has pixels outside 0 to 255; they are kept, as {rows.dtype}")
     if len(rows.item) == 1 and not claim.binding.shape and not options.as_stored:
         how = "if they are images, give --image-shape, and --axes nchw if each colour channel is stored whole"

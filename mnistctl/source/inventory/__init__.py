@@ -14,7 +14,7 @@ from ... import limits
 from ...catalog import Dataset
 from ...data import SMALLEST_IMAGE
 from ...errors import DataError, Error, Kind
-from ...files import packing, walk
+from ...files import compression, walk
 from ...files.entry import Entry
 from ...formats import unread
 from . import files, pins
@@ -124,7 +124,7 @@ class Inventory:
     def _open(self, entry: Entry, file: Item, context: _Context) -> None:
         place = context.place
         file.pin = self._pins.identify(entry, file.address, context.pin)
-        head, layers = packing.head(entry)
+        head, layers = compression.head(entry)
         if walk.is_archive(head):
             self._add_archive(entry, file, context)
             return

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ...data import SPLITS
 from ...errors import DataError, Kind, question
-from ...layout import IMAGES, LABELS, Slot
+from ...layout import IMAGES, LABELS, SPLITS, Slot
 from ..claims import NO_SPLIT, Basis, Claim, Fate, Problem, Verdict
 from ..inventory.files import has_data_extension, has_idx_extension, has_image_extension
 from ..inventory.items import ArrayItem, Item, Naming, UnreadItem

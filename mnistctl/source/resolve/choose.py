@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...data import SPLITS
 from ...errors import Error
-from ...layout import IMAGES, LABELS, Slot
+from ...layout import IMAGES, LABELS, SPLITS, Slot
 from ..claims import NO_SPLIT, Basis, Claim
 from ..inventory.items import ArrayItem, Naming
 from . import names, shapes, shards
@@ -25,7 +24,7 @@ class _Preference(NamedTuple):
 def _preference(claim: Claim) -> _Preference:
     item = claim.item
     idx_size = item.entry.size if item.entry and item.format == "idx" else 0
-    return _Preference(claim.basis, idx_size, not item.is_image_files, not item.rows.holds_words)
+    return _Preference(claim.basis, idx_size, not item.is_image_files, not item.rows.holds_text)
 
 
 class Choice:

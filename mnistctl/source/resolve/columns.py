@@ -149,7 +149,7 @@ class _Divider:
 
     def _take_cells_of_images(self) -> None:
         """Columns in which each cell is an image file or a list. Their names and shapes say what they are."""
-        for column in self._of_type(ColumnType.PICTURES, ColumnType.LISTS):
+        for column in self._of_type(ColumnType.IMAGE_FILES, ColumnType.LISTS):
             is_labels = names.is_label_column(self._header[column])
             self._take([column], LABELS if is_labels else IMAGES)
 

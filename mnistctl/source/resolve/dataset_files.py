@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ...errors import DataError, Kind
+from ...events import Events
 from ...files import walk
 from ...files.entry import Entry
 from ...formats import ReadOptions
@@ -34,6 +35,8 @@ def find(
         for text in binding.addresses
     }
     inventory = Inventory([*expand.with_outer_folders(places), *pattern_places.values()])
+    if pinned:
+        _skip_unpinned_folders(inventory, pinned.values(), options.events)
     items = expand.items_of(inventory, nearby)
     index = expand.by_container(items)
     found: dict[Slot, list[ArrayItem]] = {}
@@ -44,6 +47,16 @@ def find(
         else:
             found[slot] = [_item_at(address, slot, index) for address in binding.addresses]
     return inventory, items, found
+
+
+def _skip_unpinned_folders(inventory: Inventory, pinned_paths: Iterable[str], events: Events) -> None:
+    """A folder with no pinned file is not part of the dataset, even if it lies among the class folders."""
+    pinned = {os.path.dirname(os.path.normpath(path)) for path in pinned_paths}
+    for files in inventory.image_files.values():
+        folders = [os.path.dirname(os.path.normpath(file.name)) for _, file in files]
+        files[:] = [file for file, folder in zip(files, folders, strict=True) if folder in pinned]
+        for folder in sorted(set(folders) - pinned):
+            events.warn(f"skipped {folder}, because none of its files is pinned; mnistctl pin would add them")
 
 
 def _matched(slot: Slot, binding: Binding, places: list[Place], inventory: Inventory) -> dict[Slot, list[ArrayItem]]:

@@ -18,7 +18,6 @@ from ..inventory.patterns import forward
 from ..inventory.places import Place
 from . import names, shapes
 
-Nearby = Callable[[], Iterable[Entry]]
 _USUAL_ORDERS = {2: ["train", "test"], 3: ["train", "val", "test"]}
 
 
@@ -34,7 +33,7 @@ def with_outer_folders(places: list[Place]) -> list[Place]:
     return places
 
 
-def items_of(inventory: Inventory, nearby: Nearby | None = None) -> list[Item]:
+def items_of(inventory: Inventory, nearby: Callable[[], Iterable[Entry]] | None = None) -> list[Item]:
     """`nearby` gives the files among which a list's image files are sought, in place of the list's own folder."""
     places = [place for place in inventory.places if not place.pattern]
     for place in inventory.linked_folders:
@@ -71,7 +70,7 @@ def arrays(place: Place, items: Sequence[Item]) -> list[Item]:
     """The items of one place, with each table divided into groups of columns."""
     found: list[Item] = []
     for item in items:
-        is_plain_array = isinstance(item, ArrayItem) and not item.pin and not item.rows.holds_words
+        is_plain_array = isinstance(item, ArrayItem) and not item.pin and not item.rows.holds_text
         if isinstance(item, ArrayItem) and is_plain_array and _has_spare_axis(item) and not place.options.axes:
             item.rows = item.rows.reshape((math.prod(item.shape[1:]),))
         if isinstance(item, TableItem) or (isinstance(item, ArrayItem) and is_plain_array and _is_table(item, place)):

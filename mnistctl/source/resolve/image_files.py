@@ -1,13 +1,14 @@
 """From image files to items: the images of each set or list, and whatever may label them."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from ...data import Rows
 from ...errors import DataError
 from ...files import walk
+from ...files.entry import Entry
 from ...formats import ReadOptions
 from ...layout import IMAGES, LABELS
 from ..inventory import Inventory
@@ -15,7 +16,8 @@ from ..inventory.files import has_image_extension
 from ..inventory.items import ColumnItem, ImageFile, Item, Naming, RowSet, UnreadItem
 from ..inventory.places import Place
 from . import folders, image_lists, names, rules, tables
-from .expand import Nearby
+
+Nearby = Callable[[], Iterable[Entry]]  # gives the files among which a list's image files are sought
 
 _KEY = "pictures"  # the last part of a set's address
 
@@ -58,7 +60,7 @@ def images(
     place: Item, members: Sequence[ImageFile], options: ReadOptions, role: str = IMAGES, guess: str = ""
 ) -> ColumnItem | UnreadItem:
     """The item for these image files, at the address of `place`."""
-    from ...formats.picture import decode
+    from ...formats.image_files import decode
 
     def contents() -> Iterator[tuple[str, bytes]]:
         return ((entry.name, entry.read()) for entry, _ in members)

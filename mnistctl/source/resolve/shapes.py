@@ -23,7 +23,7 @@ def is_square(size: int) -> bool:
 def could_be_images(item: ArrayItem) -> bool:
     """Whether it is numbers, and its items are large enough, whichever end its item axis is at."""
     shape = item.shape
-    if item.rows.holds_words or len(shape) < 2:
+    if item.rows.holds_text or len(shape) < 2:
         return False
     if len(shape) == 2 and shape[1] != MNIST_SIZE and could_be_labels(item):
         return False

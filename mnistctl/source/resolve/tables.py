@@ -126,7 +126,7 @@ def _item(whole: Item, table: Table, group: Group, rows: Rows | DataError, row_s
         return UnreadItem(**location, error=rows, role=group.role if group.role in (IMAGES, LABELS) else "")
     item = ColumnItem(**location, rows=rows, table=row_set, role=group.role, guess=group.guess)
     item.is_chosen = group.is_chosen
-    item.class_names = {} if rows.holds_words else table.class_names.get(group.columns[0], {})
+    item.class_names = {} if rows.holds_text else table.class_names.get(group.columns[0], {})
     if isinstance(whole, ArrayItem):
         item.class_names, item.may_be_by_column = whole.class_names, whole.may_be_by_column
     if group.role == LABELS and len(group.columns) > 1 and table.header:

@@ -75,7 +75,7 @@ class Inflating(io.BufferedIOBase):
 
 
 @contextmanager
-def unpacked(entry: Entry, depth: int | None = None) -> Iterator[tuple[IO[bytes], list[str]]]:
+def decompressed(entry: Entry, depth: int | None = None) -> Iterator[tuple[IO[bytes], list[str]]]:
     """The uncompressed content, and the names of the layers of compression (at most `depth`) that were removed."""
     with ExitStack() as stack:
         stream = stack.enter_context(entry.open())
@@ -93,18 +93,18 @@ def unpacked(entry: Entry, depth: int | None = None) -> Iterator[tuple[IO[bytes]
 
 
 def content(entry: Entry, depth: int | None = None) -> Iterator[bytes]:
-    with unpacked(entry, depth) as (stream, _):
+    with decompressed(entry, depth) as (stream, _):
         yield from chunks(stream)
 
 
 def head(entry: Entry) -> tuple[bytes, list[str]]:
-    with unpacked(entry) as (stream, layers):
+    with decompressed(entry) as (stream, layers):
         return stream.read(HEAD_BYTES), layers
 
 
 def seekable(entry: Entry) -> Entry:
     """The entry's content in a form that can be read out of order."""
-    with unpacked(entry) as (stream, layers):
+    with decompressed(entry) as (stream, layers):
         if stream.seekable() and not layers:
             return entry
         return Shared.spool(chunks(stream), entry.name).entry(entry.name, entry.inner)
