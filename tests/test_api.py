@@ -251,6 +251,8 @@ def test_arrays_are_a_source():
         ((X, np.eye(10)[Y]), {}, "mismatch"),
         ((Y, X), {}, "unsupported"),
         ((X * np.nan, Y), {}, "unsupported"),
+        ((X[:0], Y[:0]), {}, "unsupported"),
+        ((X[:2], ["cat", float("nan")]), {}, "damaged"),
         ((X, Y + 0.5), {}, "usage"),
         ((X, Y), {"split": "test"}, "usage"),
         ((X, Y), {"axes": "nwh"}, "usage"),

@@ -222,3 +222,21 @@ def test_near_copies_are_leaks_only_with_near(cli):
     np.savez("a.npz", x_train=TRAIN, x_test=as_jpeg(TRAIN[:100]))
     cli("stats a.npz --fail-on-leak")
     assert cli("stats a.npz --fail-on-leak --near --json", code=1).json["leaks"] == [pair("test", "train", 0, near=100)]
+
+
+def test_equal_pixels_in_another_shape_do_not_match(cli):
+    np.savez("a.npz", x=X, y=Y)
+    np.savez("b.npz", x=X.reshape(-1, 14, 56), y=Y)
+    assert cli("diff a.npz b.npz --near --json", code=1).json["matches"] == []
+    assert "14x56" in cli("diff a.npz b.npz", code=1).out
+
+
+def test_stored_class_names_are_compared_if_they_disagree(cli):
+    for name, first in (("a", "cat"), ("b", "bird")):
+        np.savez(name, x=X[:4], y=[first, "dog", first, "dog"])
+        cli(f"convert {name}.npz -o {name}.h5")
+    assert cli("diff a.h5 b.h5 --json", code=1).json["matches"][0]["other_label"] == 2
+
+
+def test_json_and_matches_cannot_share_standard_output(cli):
+    assert not cli("diff mnist-sample mnist-sample -o - --json", code=2).json["ok"]

@@ -1,6 +1,7 @@
 """No loop repeats an epoch by accident, and a loader resumes where it stopped."""
 
 import json
+import pickle
 from itertools import islice
 
 import pytest
@@ -75,3 +76,36 @@ def test_a_resumed_loader_gives_the_batches_of_an_unbroken_one(settings, stop):
 def test_a_state_from_another_kind_of_loader_is_refused():
     with pytest.raises(mnistctl.UsageError, match="size=32"):
         sample().batches(64).load_state_dict(sample().batches(32).state_dict())
+
+
+def test_a_dataset_that_is_sent_to_a_worker_gives_new_epochs_in_each_round():
+    def rounds():
+        train = sample()
+        return [content(pickle.loads(pickle.dumps(train)).batches(shuffle=True)) for _ in range(3)]
+
+    assert len(set(rounds())) == 3 and rounds() == rounds()
+
+
+def test_evaluating_does_not_change_training():
+    train, val = sample(augment=AUGMENT).folds()[0]
+    loader = train.batches(shuffle=True)
+    for _ in range(2):
+        content(loader), content(val.batches())
+    assert loader.epoch == 2
+
+
+def test_setting_one_loaders_epoch_does_not_rewind_another():
+    one, other = (part.batches(shuffle=True) for part in sample().partition(2))
+    epochs = set()
+    for _ in range(3):
+        one.epoch = 0
+        epochs.add(content(other))
+    assert len(epochs) == 3
+
+
+def test_a_sharded_subset_that_is_made_again_needs_an_epoch_too():
+    train = sample()
+    for indices in (slice(50), slice(50, 100)):
+        train.subset(indices).batches(shuffle=True, shard=(0, 2))
+    with pytest.raises(mnistctl.UsageError, match="epoch="):
+        train.subset(slice(50)).batches(shuffle=True, shard=(0, 2))

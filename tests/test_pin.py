@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -97,6 +98,56 @@ def test_a_folder_with_no_pinned_file_is_not_part_of_the_dataset(cli):
     lay("p", {"ant/2.png": picture(X[2])})
     with pytest.warns(UserWarning, match="ant"):
         assert mnistctl.load("a.toml")[1].tolist() == [0, 1]
+
+
+def labels_by_folder(*names):
+    """Each class folder's label. The folder of class k holds the image X[k]."""
+    images, labels = mnistctl.load("a.toml")
+    found = {image.tobytes(): label for image, label in zip(images, labels.tolist(), strict=True)}
+    return [found[X[int(name)].tobytes()] for name in names]
+
+
+def test_classes_that_are_numbers_keep_their_labels_when_the_text_class_goes(cli):
+    lay(".", {"a.toml": 'classes = ["0", "1", "other"]\n' + FOLDERS, "p/other/9.png": picture(X[9])})
+    lay("p", {f"{label}/{label}.png": picture(X[label]) for label in (0, 1, 2)})
+    cli("pin a.toml")
+    shutil.rmtree("p/other")
+    cli("pin a.toml --force")
+    assert labels_by_folder(0, 1, 2) == [0, 1, 3]
+    lay("p", {"3/3.png": picture(X[3])})
+    assert "a.toml" in cli("pin a.toml", code=1).err
+
+
+def test_the_suggested_classes_keep_the_numbers(cli):
+    lay(".", {"a.toml": FOLDERS, "p/other/9.png": picture(X[9])})
+    lay("p", {f"{label}/{label}.png": picture(X[label]) for label in (1, 3)})
+    lay(".", {"a.toml": cli("pin a.toml --json", code=1).json["hint"].splitlines()[-1] + "\n" + FOLDERS})
+    cli("pin a.toml")
+    assert labels_by_folder(1, 3, 9) == [1, 3, 4]
+
+
+def test_a_label_below_the_first_is_not_pinned(cli):
+    lay(
+        ".",
+        {"a.toml": 'classes = ["a"]\nfirst_label = 1\n' + FOLDERS} | pictures(X[:2], [0, 1], "p/{label}/{index}.png"),
+    )
+    assert "first_label" in cli("pin a.toml", code=1).err
+
+
+def test_verify_finds_a_file_that_was_added_to_a_pinned_folder(cli):
+    lay(".", {"a.toml": FOLDERS} | pictures(X[:2], [0, 1], "p/{label}/{index}.png"))
+    cli("pin a.toml")
+    cli("verify a.toml")
+    lay("p", {"1/new.png": picture(X[2])})
+    assert "new.png" in cli("verify a.toml", code=1).err
+
+
+def test_a_question_leaves_the_dataset_file_to_the_pasted_command(cli):
+    lay(".", pictures(X[:4], [3, 5, 7, "other"], "p/{label}/{index}.png"))
+    command = cli("inspect p -o a.toml --json", code=1).json["commands"][0]
+    cli("", *command[1:])
+    with pytest.warns(UserWarning, match="other"):
+        assert mnistctl.load("a.toml")[1].tolist() == [3, 5, 7]
 
 
 def test_a_pattern(cli):

@@ -129,6 +129,7 @@ def test_nothing_is_scaled_twice(cli, converted):
         "--augment crop=1.5",
         "--mean 0.1 --std 0.3",
         "--scale standard --mean 0.1",
+        "--scale standard --mean 33.3 --std 78.6",
         "--scale standard --mean 0.1 --std 0",
         "--scale standard --mean 0.1,0.2 --std 1",
     ],
@@ -272,6 +273,11 @@ def test_splits_on_different_scales_stop_scaling_and_warn_otherwise(cli, test):
             mnistctl.load("a.npz", "test", scale=scale)
         assert caught.value.kind == "mismatch"
     assert "warning: a.npz: its splits have different pixel scales" in cli("convert a.npz -o b.npz -q").err
+
+
+def test_noise_changes_images_of_zeros_and_ones():
+    images, _ = mnistctl.load((x > 127, None), augment="noise=0.1", scale="unit")
+    assert 0.03 < np.abs(images - (x > 127)).mean() < 0.05
 
 
 def test_a_black_split_fits_any_scale():

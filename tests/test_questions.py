@@ -151,6 +151,11 @@ def test_the_right_answer_can_be_saved_as_a_dataset_file(cli, layout):
             cli(f"convert own{number}.toml -o out.npz --force")
             found.append(written())
     assert any(matches(arrays, expected) for arrays in found)
+    right = f"own{[matches(arrays, expected) for arrays in found].index(True)}.toml"
+    cli("fetch", right)
+    os.rename("d", "gone")
+    cli("convert -o out.npz --force", right)
+    check(written(), expected)
 
 
 def test_the_printed_text_is_the_same_command_quoted_for_the_shell(cli):

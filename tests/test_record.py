@@ -289,3 +289,11 @@ def test_runs_at_the_same_time_all_get_their_entries(cli):
     command = [sys.executable, "-m", "mnistctl", *"convert mnist-sample --val 100 -q -f npy -o out --split".split()]
     runs = [subprocess.Popen([*command, split]) for split in ("train", "val", "test")]
     assert [run.wait() for run in runs] == [0, 0, 0] and tree("out") == tree("together")
+
+
+def test_two_sources_with_equal_labels_are_told_apart(cli):
+    for name, images in (("a", X[:10]), ("b", X[10:])):
+        np.savez(name, x_train=images, y_train=[0, 1] * 5)
+    cli("convert a.npz -f npy -o out")
+    assert "different sources" in cli("convert b.npz --val 2 --split val -f npy -o out", code=4).err
+    cli("convert b.npz --val 2 --split val -f npy -o out --force")

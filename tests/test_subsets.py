@@ -138,9 +138,46 @@ def test_transforms_get_pil_images_and_training_may_have_its_own():
 
 
 def test_a_transform_gets_bytes_whatever_was_stored():
-    colour = np.stack([x[:5]] * 3, axis=1) / 255
-    image, _ = mnistctl.Dataset((colour, y[:5]), transform=lambda image: image)[0]
-    same(np.asarray(image), np.stack([x[0]] * 3, axis=-1))
+    colour = (np.stack([x[:5]] * 3, axis=1) / 255).astype("float16")
+    same(mnistctl.Dataset((colour, None), transform=np.asarray)[0], np.stack([x[0]] * 3, axis=-1))
+    same(mnistctl.Dataset((x > 127, None), transform=np.asarray)[0], (x[0] > 127).astype("uint8") * 255)
+
+
+def test_torchvisions_habits_are_not_silently_ignored():
+    with pytest.raises(AttributeError, match="transform="):
+        sample().transform = np.asarray
+    with pytest.raises(TypeError, match="split"):
+        sample(False)
+
+
+def test_a_pickle_has_only_the_datasets_own_images():
+    dataset = sample(index=[7, 3])
+    assert len(pickle.dumps(dataset)) < x.nbytes / 10
+    same(pickle.loads(pickle.dumps(dataset))[:][0], x[[7, 3]])
+
+
+def test_parts_have_the_labels_of_a_subclass():
+    class Shifted(mnistctl.Dataset):
+        labels = np.roll(y, 1)
+
+    same(Shifted("mnist-sample").subset([4, 1]).labels, y[[3, 0]])
+    assert all(
+        np.abs(np.bincount(val.labels) - np.bincount(y) / 5).max() < 1 for _, val in Shifted("mnist-sample").folds()
+    )
+
+
+def test_a_subclass_with_its_own_length_is_not_divided():
+    class Views(mnistctl.Dataset):
+        def __len__(self):
+            return 5
+
+        def __getitem__(self, index):
+            return [super().__getitem__(0)[0], index]
+
+    [(images, indices)] = Views("mnist-sample").batches()
+    assert images.shape == (5, 28, 28) and indices.tolist() == [0, 1, 2, 3, 4]
+    with pytest.raises(mnistctl.UsageError, match="Views"):
+        Views("mnist-sample").partition(2)
 
 
 @pytest.mark.parametrize("options", [{"scale": "unit"}, {"shape": "chw"}, {"dtype": "float32"}])

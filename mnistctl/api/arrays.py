@@ -18,12 +18,17 @@ def data_of(images: Any, labels: Any, reading: ReadOptions) -> Data:
     if reading._replace(image_shape=None) != ReadOptions(reading.events):
         raise UsageError(f"{NAME}: of the options for reading files, arrays take only --image-shape")
     rows = _images(np.asarray(images), reading.image_shape)
-    numbers, names = (None, {}) if labels is None else _labels(np.asarray(labels), len(rows))
+    numbers, names = (
+        (None, {})
+        if labels is None
+        else _labels(np.asarray(labels, object if isinstance(labels, list) else None), len(rows))
+    )
     return Data(NAME, (Split("train", rows, numbers),), class_names=names)
 
 
 def _images(images: Array, shape: tuple[int, ...] | None) -> Rows:
-    if images.ndim < 2 or images.dtype.kind not in "biuf" or not np.isfinite([images.min(), images.max()]).all():
+    has_pixels = images.ndim > 1 and images.size and images.dtype.kind in "biuf"
+    if not has_pixels or not np.isfinite([images.min(), images.max()]).all():
         message = f"{NAME}: the images must be finite numbers, with one image for each index of the first axis"
         raise DataError(message, "pass an array with a shape such as (N, 28, 28)", Kind.UNSUPPORTED)
     rows = Rows.of(images.view("uint8") if images.dtype == bool else images)
@@ -39,6 +44,8 @@ def _labels(labels: Array, count: int) -> tuple[Array, dict[int, str]]:
         raise DataError(message, "give one class for each image; for one-hot labels, use argmax", Kind.MISMATCH)
     labels = labels.flatten()
     if labels.dtype.kind == "O":
+        if len({isinstance(label, str) for label in labels}) > 1 or None in labels.tolist():
+            raise DataError(f"{NAME}: some labels are missing, or text and numbers are mixed", "correct those labels")
         labels = np.array(labels.tolist())
     if labels.dtype.kind in "iu":
         return labels, {}

@@ -8,6 +8,7 @@ import copy
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
@@ -118,10 +119,23 @@ class Dataset:
     @property
     def labels(self) -> Array | Any:
         """All the labels, as a read-only array, before any `target_transform`. None if the source has no labels."""
-        labels = self._held.take_labels(self._originals)
+        return self._read_only_labels
+
+    @cached_property
+    def _read_only_labels(self) -> Array | None:
+        labels = self._find_labels()
         if labels is not None:
             labels.flags.writeable = False
         return labels
+
+    def _find_labels(self) -> Array | None:
+        return self._held.take_labels(self._originals)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # torchvision's datasets react to these attributes. Here, setting one would silently do nothing.
+        if name in ("transform", "target_transform", "targets", "data") and type(self) in (Dataset, _Subset):
+            raise AttributeError(f"{name} cannot be set; make a new Dataset with transform=, or from (images, labels)")
+        super().__setattr__(name, value)
 
     # Taking items
 
@@ -157,6 +171,11 @@ class Dataset:
     def _is_custom(self) -> bool:
         """Whether the user's code makes the items, so that they have to be made one at a time."""
         return self._has_transforms or type(self).__getitem__ is not Dataset.__getitem__
+
+    @property
+    def _varies(self) -> bool:
+        """Whether an item may differ from one epoch to the next."""
+        return bool(self._held.augmenter) or self._is_custom
 
     def _take(self, originals: Array) -> tuple[Array, Array | None]:
         return self._held.take(originals, self._held.augmenter and self._randomness.generator())
@@ -255,11 +274,18 @@ class Dataset:
 
     def _positions_by_item(self) -> Array:
         """A row for each original item, with the positions of its copies."""
+        if len(self) != len(self._originals):
+            message = f"{type(self).__name__} has its own length, so it cannot be divided by items"
+            raise UsageError(message, "divide a plain Dataset, and wrap each part")
         return np.arange(len(self._originals)).reshape(-1, self._held.copies)
 
     def _classes(self) -> Array:
-        """The class of each original item."""
-        return self._held.classes(self._originals[:: self._held.copies])
+        """The class of each original item. Items with no labels count as one class."""
+        positions = self._positions_by_item()[:, 0]
+        if self.labels is None:
+            return np.zeros_like(positions)
+        labels = np.asarray(self.labels)[positions].reshape(len(positions), -1)
+        return np.asarray(labels.argmax(axis=1) if self._held.one_hot else labels[:, 0])
 
     def _for_validation(self) -> "Dataset":
         """The same items at the same positions, with no augmentation."""
@@ -277,13 +303,16 @@ class _Subset(Dataset):
         self._held, self._randomness = whole._held, whole._randomness
         self.class_names, self.mean, self.std = whole.class_names, whole.mean, whole.std
         self._originals = whole._originals[positions]
-        self._epochs = whole._epochs.for_subset()
+        self._epochs = whole._epochs
 
     def __getitem__(self, key: Any) -> Any:
         positions = self._positions[np.asarray(key) if hasattr(key, "__array__") else key]
         if positions.ndim == 1 and self._is_custom:
             return collated([self._whole[position] for position in positions.tolist()])
         return self._whole[positions if positions.ndim else int(positions)]
+
+    def _find_labels(self) -> Array | None:
+        return None if self._whole.labels is None else np.asarray(self._whole.labels)[self._positions]
 
     @property
     def _is_custom(self) -> bool:

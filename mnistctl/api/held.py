@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import pixels
 from ..data import Array, Data, OneHot, Rows
 from ..errors import DataError, Kind, UsageError
 from ..prepare.pipeline import Pipeline
@@ -48,12 +47,9 @@ class HeldSplit:
         labels = self.labels.take(items, axis=0)
         return self.one_hot.encode(labels) if self.one_hot else labels
 
-    def classes(self, items: Array) -> Array:
-        """The class of each item. Items with no labels count as one class."""
-        if self.labels is None:
-            return np.zeros_like(items)
-        column = self.labels[:, 0] if self.labels.ndim == 2 else self.labels
-        return column.take(items).astype("int64")
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle gets only the split's own images, and not all that the cache has."""
+        return {**self.__dict__, "images": self.images[self.rows], "rows": np.arange(len(self.rows))}
 
 
 def hold(request: Request, data: Data, wanted: list[str], for_pil: bool) -> Iterator[tuple[str, HeldSplit]]:
@@ -65,8 +61,7 @@ def hold(request: Request, data: Data, wanted: list[str], for_pil: bool) -> Iter
         if recipe.scale or recipe.shape or recipe.dtype:
             message = "transform= gets a PIL image, so it cannot be combined with --scale, --shape or --dtype"
             raise UsageError(message, "do those steps in the transform")
-        recipe = replace(recipe, shape="hwc")
-        data = _as_bytes(data)
+        recipe = replace(recipe, scale="byte", shape="hwc")
 
     pipeline = Pipeline(data, recipe, wanted, request.reading.events)
     staged = {name: pipeline.staged[name] for name in pipeline.wanted}
@@ -103,9 +98,3 @@ def _in_memory(pipeline: Pipeline, name: str) -> tuple[Array, Array]:
     if pipeline.keeps_pixels(name) and (shared := source.images.shared()) is not None:
         return shared.reshape(len(shared), *staged.item), np.arange(len(shared)) if indices is None else indices
     return staged.read(), np.arange(len(staged))
-
-
-def _as_bytes(data: Data) -> Data:
-    splits = tuple(replace(split, images=split.images and pixels.grey_levels(split.images)) for split in data.splits)
-    others = tuple(replace(split, images=None) for split in data.whole)
-    return replace(data, splits=splits, whole=(*splits, *others))

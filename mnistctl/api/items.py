@@ -38,8 +38,8 @@ def as_pil(image: Array) -> Any:
 
 
 def collated(items: Sequence[Any]) -> Any:
-    """Items as one batch of NumPy arrays. Tuples and dictionaries are joined field by field."""
-    if items and isinstance(items[0], tuple):
+    """Items as one batch of NumPy arrays. Tuples, lists and dictionaries are joined field by field."""
+    if items and isinstance(items[0], tuple | list):
         return tuple(collated(field) for field in zip(*items, strict=True))
     if items and isinstance(items[0], Mapping):
         return {key: collated([item[key] for item in items]) for key in items[0]}

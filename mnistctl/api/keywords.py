@@ -74,7 +74,7 @@ def check_names(given: Mapping[str, Any], known: Collection[str]) -> None:
     for name in sorted(given.keys() - set(known)):
         from difflib import get_close_matches
 
-        advice = "".join(f"; did you mean {near!r}?" for near in get_close_matches(name, known, n=1))
+        advice = "".join(f"; did you mean {near!r}?" for near in get_close_matches(name, known, 1, 0.7))
         raise TypeError(f"unexpected keyword argument {name!r}{advice}")
 
 

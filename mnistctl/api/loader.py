@@ -5,6 +5,8 @@ go on in a forked process, and it leaves the other cores to the model.
 """
 
 import math
+import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -16,28 +18,40 @@ from ..errors import UsageError
 from ..prepare.recipe import MAX_SEED
 from .keywords import flag, number
 
+EPOCHS_FOR_A_COPY = 1000
+
 
 @dataclass
 class EpochCount:
     next: int = 0
+    copies: Counter[int] = field(default_factory=Counter)  # how often it was pickled at each count
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker's epochs are not counted here. So each further copy that is sent out starts far ahead."""
+        start = self.next + EPOCHS_FOR_A_COPY * self.copies[self.next]
+        self.copies[self.next] += 1
+        return EpochCount, (start % MAX_SEED,)
 
 
 @dataclass(frozen=True)
 class Epochs:
-    """What a dataset remembers about its loaders, so that no loader repeats another by accident."""
+    """What a dataset and its subsets remember about their loaders, so that none repeats another by accident."""
 
     seed: int  # for loaders that are given none
     count: EpochCount = field(default_factory=EpochCount)
-    sharded: set[tuple[int, int, int]] = field(default_factory=set)  # seed, rank and count of each shuffled loader
-
-    def for_subset(self) -> "Epochs":
-        return Epochs(self.seed, self.count)
+    # Loaders that give the same batches in every epoch count apart, so that evaluating never changes training.
+    fixed_count: EpochCount = field(default_factory=EpochCount)
+    sharded: set[tuple[int, ...]] = field(default_factory=set)  # the items, seed and shard of each shuffled loader
 
 
 class Batchable(Protocol):
     """What a loader needs from a dataset."""
 
     _epochs: Epochs
+    _originals: Array
+
+    @property
+    def _varies(self) -> bool: ...
 
     def __len__(self) -> int: ...
 
@@ -72,14 +86,15 @@ class Loader:
 
         # A shard cannot follow the dataset's count: one process may have looked at a batch that the others did not.
         follows_dataset = seed is None and epoch is None and self._shards == 1
-        self._count = epochs.count if follows_dataset else EpochCount(number("epoch", epoch or 0, 0, MAX_SEED))
+        self._dataset_count = epochs.count if self._shuffle or dataset._varies else epochs.fixed_count
+        self._count = self._dataset_count if follows_dataset else EpochCount(number("epoch", epoch or 0, 0, MAX_SEED))
         if self._shuffle and self._shards > 1:
             self._refuse_repeat(epochs.sharded, has_epoch=epoch is not None)
         self._current_epoch = self._batches_given = 0
         self._is_resuming = False
 
-    def _refuse_repeat(self, earlier: set[tuple[int, int, int]], has_epoch: bool) -> None:
-        own = (self._seed, self._rank, self._shards)
+    def _refuse_repeat(self, earlier: set[tuple[int, ...]], has_epoch: bool) -> None:
+        own = (zlib.crc32(self.dataset._originals.tobytes()), self._seed, self._rank, self._shards)
         if own in earlier and not has_epoch:
             raise UsageError(
                 "this sharded loader would repeat the epochs of an earlier one, because each starts at epoch 0",
@@ -95,7 +110,7 @@ class Loader:
     @epoch.setter
     def epoch(self, value: int) -> None:
         if value != self.epoch:
-            self._count.next = number("epoch", value, 0, MAX_SEED)
+            self._count = EpochCount(number("epoch", value, 0, MAX_SEED))
             self._batches_given, self._is_resuming = 0, False
 
     def __len__(self) -> int:
@@ -105,7 +120,7 @@ class Loader:
         # An epoch starts with its first batch, because frameworks make iterators that they never use.
         epoch, start = self.epoch, self._batches_given if self._is_resuming else 0
         self._is_resuming = False
-        for count in (self._count, self.dataset._epochs.count):
+        for count in (self._count, self._dataset_count, self.dataset._epochs.fixed_count):
             count.next = max(count.next, epoch + 1)
         for given, batch in enumerate(self._batches(epoch, start), start + 1):
             self._current_epoch, self._batches_given = epoch, given

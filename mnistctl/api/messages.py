@@ -22,7 +22,7 @@ PACKAGE = __name__.partition(".")[0]
 _FLAGS = {name for name, option in OPTIONS.items() if not (option.metavar or option.choices)}
 _FLAGS |= {"as_stored", "offline", "force"}
 _NOT_KEYWORDS = ("self", "source", "options")
-_TEXT_VALUE = r"\d+x[\dx]+|[nhwc]{3,4}|\w+=[\w=,.:]*\w|first|last|none|gbk|utf-16|cn"
+_TEXT_VALUE = r"\d+x[\dx]+|[nhwc]{3,4}|\w+=[\w=,.:]*\w|\w+\.\w+|first|last|none|gbk|utf-16|cn"
 # A whole command for the shell stays as it is. Anywhere else, an option may be followed by its value.
 _COMMAND_OR_OPTION = r"(?<!\S)mnistctl [^;\n]*|(?<![^\s(])--([a-z-]+)(?![\w/]|\.\w)(?: ([\w=,.:-]*\w))?"
 

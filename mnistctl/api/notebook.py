@@ -25,7 +25,7 @@ def html_of(held: HeldSplit, originals: Array) -> str:
         return text
     captions, names = [f"#{position}" for position in positions], []
     if held.labels is not None:
-        classes = held.classes(originals[positions]).tolist()
+        classes = held.labels[originals[positions]].reshape(len(positions), -1)[:, 0].astype(int).tolist()
         captions = [f"{caption}: {label}" for caption, label in zip(captions, classes, strict=True)]
         named = {label: name for label, name in enumerate(held.class_names) if name != str(label)}
         names = [named.get(label, "") for label in classes]

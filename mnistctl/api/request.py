@@ -40,6 +40,8 @@ class Request(NamedTuple):
 
     def open_one(self, split: str | None) -> tuple[Data, str]:
         """Open one split, or the source's first. Also return the split's name."""
+        if not isinstance(split, str | None):
+            raise TypeError('split must be a name, such as "train" or "test"')
         if split is None and self.recipe.val:
             split = "train"
         if isinstance(self.source, Data):

@@ -37,8 +37,12 @@ def command(console: Console, sources: tuple[str, ...], output: str | None, forc
     if output and not output.lower().endswith(".toml"):
         raise click.UsageError(f"{output}: a dataset file's name ends in .toml")
     found = inspect.inspect(sources, options.fetching(given), options.reading(given, console))
+    answers = [answer for error in found.errors for answer in error.answers]
+    if answers and not any(answer.dataset_file for answer in answers):
+        output = None  # the command that the user pastes will write it
     for error in found.errors if output else ():
-        error.answers = tuple(answer for answer in error.answers if not answer.dataset_file)  # it is being written
+        if error.answers:
+            error.answers, error.hint = (), f"say which you mean in {output}"
     items = inspect.describe(found.layout)
     recorded = record.summary(Path(sources[0])) if len(sources) == 1 else {}
     if console.json:

@@ -5,6 +5,7 @@ cannot be written as such bytes is hashed by its values. The catalog pins hashes
 """
 
 import hashlib
+import math
 import struct
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,6 +56,15 @@ class Items:
     @cached_property
     def index(self) -> Index:
         return Index(self.digests)
+
+    def is_other_shape(self, other: "Items") -> bool:
+        """Whether the images have as many pixels as the other's, but another height and width. Flat images fit any."""
+        own, theirs = ([size for size in items.shape if size != 1] for items in (self, other))
+        return len(own) > 1 and len(theirs) > 1 and own != theirs and math.prod(own) == math.prod(theirs)
+
+    def find_in(self, other: "Items") -> Array:
+        """Where each image first occurs among the other's, or ABSENT."""
+        return np.full(len(self), ABSENT) if self.is_other_shape(other) else other.index.find(self.digests)
 
     @property
     def repeats(self) -> int:

@@ -48,7 +48,7 @@ class Match:
 
 def match(a: Items, b: Items, events: Events) -> Match:
     """Near copies are sought too, if both splits have kept their pixels."""
-    identical = b.index.find(a.digests)
+    identical = a.find_in(b)
     has_other_label = np.zeros(len(a), bool)
     if a.labels is not None and b.labels is not None:
         [found] = np.nonzero(identical != ABSENT)
@@ -57,7 +57,8 @@ def match(a: Items, b: Items, events: Events) -> Match:
             agreeing = Index(_with_labels(b)).find(_with_labels(a)[disputed])
             has_other_label[disputed] = agreeing == ABSENT
             identical[disputed] = np.where(agreeing == ABSENT, identical[disputed], agreeing)
-    return Match(a, b, identical, has_other_label, neighbours(a, np.flatnonzero(identical == ABSENT), b, events))
+    unmatched = np.flatnonzero((identical == ABSENT) & (not a.is_other_shape(b)))
+    return Match(a, b, identical, has_other_label, neighbours(a, unmatched, b, events))
 
 
 def as_json(matches: list[Match]) -> list[dict[str, Any]]:

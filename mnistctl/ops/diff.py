@@ -79,7 +79,8 @@ class Diff:
         """The differences that the counts do not show."""
         sides = (self.a, self.b)
         sizes_a, sizes_b = ({math.prod(items.shape) for items in side.splits} for side in sides)
-        if not sizes_a & sizes_b and not any(match.count for match in self.matches):
+        differ = not sizes_a & sizes_b or all(match.a.is_other_shape(match.b) for match in self.matches)
+        if differ and not any(match.count for match in self.matches):
             one, other = (f"{'x'.join(map(str, side.splits[0].shape))} in {side.name}" for side in sides)
             yield f"The images differ in size, so none can match: {one}, and {other}."
         for side in sides:
@@ -130,11 +131,13 @@ def _open(source: str, fetching: FetchOptions, options: ReadOptions, wanted: Col
 def _shared_numbers(a: Data, b: Data) -> dict[str, int]:
     """A number for each class name, if labels are to be compared by name.
 
-    Each source numbers its text labels by itself, so one number may mean two classes.
+    Each source numbers its classes by itself, so one number may mean two classes.
     """
     names_a, names_b = set(a.class_names.values()), set(b.class_names.values())
     are_text = (a.labels_were_text, b.labels_were_text)
-    if not (all(are_text) or (any(are_text) and names_a & names_b)):
+    both = a.class_names.keys() & b.class_names.keys()
+    disagree = any(a.class_names[label].replace(" ", "") != b.class_names[label].replace(" ", "") for label in both)
+    if not (all(are_text) or (names_a & names_b and (any(are_text) or disagree))):
         return {}
     labelled = [split.classes for split in (*a.splits, *b.splits) if split.classes is not None]
     unnamed = {str(label) for classes in labelled for label in np.unique(classes)}  # a number is its own name
@@ -152,7 +155,7 @@ def _side(source: str, data: Data, numbers: dict[str, int], options: ReadOptions
 
 
 def _count_absent(items: Items, side: Side) -> int:
-    return int(np.all([other.index.find(items.digests) == ABSENT for other in side.splits], axis=0).sum())
+    return int(np.all([items.find_in(other) == ABSENT for other in side.splits], axis=0).sum())
 
 
 def write_matches(result: Diff, output: Output) -> None:

@@ -9,13 +9,14 @@ import os
 import tomllib
 from collections import deque
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomlkit
 from tomlkit.items import InlineTable, Table
 
-from .. import catalog, source
+from .. import catalog, limits, source
 from ..catalog import Dataset, checksums, tables
 from ..catalog.schema import is_safe_path
 from ..data import Data
@@ -24,6 +25,7 @@ from ..events import Events
 from ..files.entry import Entry
 from ..files.output import Output
 from ..formats import ReadOptions
+from ..prepare.labels import known_classes, listed
 from ..source import declared
 
 Pin = dict[str, Any]  # a file's size and SHA-256, under the keys of a dataset file
@@ -92,12 +94,12 @@ def _new_classes(dataset: Dataset, data: Data) -> dict[int, str]:
     """The classes to append to `classes`. No class that is there gets another number."""
     first_new = max(dataset.classes, default=-1) + 1
     if not data.labels_were_text:
-        return dict(list(enumerate(data.name_list()))[first_new:]) if dataset.classes else {}
+        return _new_numbers(dataset, data) if dataset.classes else {}
     if not dataset.classes:
         raise DataError(
             f"{dataset.origin}: its labels are text, and it has no `classes`, so a new class could renumber the others",
             "add this line at the top of the file, and move any new classes to the end of the list:"
-            f"\n  classes = {json.dumps(data.name_list(), ensure_ascii=False)}",
+            f"\n  classes = {json.dumps(_keeping_numbers(data.name_list()), ensure_ascii=False)}",
             Kind.AMBIGUOUS,
         )
     new = [name for _, name in sorted(data.class_names.items()) if name not in dataset.classes.values()]
@@ -109,6 +111,27 @@ def _new_classes(dataset: Dataset, data: Data) -> dict[int, str]:
                 Kind.AMBIGUOUS,
             )
     return dict(enumerate(new, first_new))
+
+
+def _new_numbers(dataset: Dataset, data: Data) -> dict[int, str]:
+    """The classes to append if the labels are all numbers."""
+    present = known_classes(replace(data, class_names={}))
+    if set(map(str, present)) <= set(dataset.classes.values()):
+        return {}  # they are the names of classes
+    has_moved_number = any(name != str(label) and name in map(str, present) for label, name in dataset.classes.items())
+    if has_moved_number or present[0] < min(dataset.classes):
+        raise DataError(
+            f"{dataset.origin}: adding the labels {listed(present)} to `classes` would renumber a class",
+            "add the new labels to `classes` yourself, or correct `first_label`",
+            Kind.AMBIGUOUS,
+        )
+    return dict(list(enumerate(data.name_list()))[max(dataset.classes) + 1 :])
+
+
+def _keeping_numbers(names: list[str]) -> list[str]:
+    """The names in an order that gives each number its own label, as it had before there were text labels."""
+    numbers = [int(name) for name in names if name.isdecimal() and int(name) <= limits.LABEL]
+    return list(dict.fromkeys([*map(str, range(max(numbers, default=-1) + 1)), *names]))
 
 
 def _pinned_name(file: str, dataset_file: Path) -> str:

@@ -71,6 +71,8 @@ class Pipeline:
         if rows:
             where = self.source.source if split.name == "data" else f"{self.source.source} ({split.name})"
             rows, channel_axis = images.transform(rows, indices, self._recipe, self._channels, where)
+            if self._recipe.augment and self._recipe.scale and self._maximum == 1 and "int" in rows.dtype:
+                rows = rows.map(lambda block: block, dtype="float32")  # integers have no values between 0 and 1
 
         labelled = Split(name, None, split.labels)
         if indices is not None:
@@ -102,6 +104,8 @@ class Pipeline:
         `in_memory` is the staged training images, if the caller has read them already.
         """
         if self._recipe.mean and self._recipe.std:
+            if self._maximum == 255 and max(*self._recipe.mean, *self._recipe.std) > 1:
+                raise UsageError("--mean and --std are on the 0-1 scale, but a value is above 1", "divide them by 255")
             return scaling.given_standardisation(self._recipe.mean, self._recipe.std)
         if not self._recipe.measures:
             return None

@@ -1,6 +1,7 @@
 """The layout that a dataset's bindings declare. Nothing is guessed, and nothing is asked."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -53,6 +54,8 @@ def _located(address: str, folder: Path, by_name: Mapping[str, str]) -> str:
     """An address with its real path. A pinned file may be stored under its uncompressed name."""
     if is_pattern(address):
         return address
+    if by_name:  # only pinned folders are read, so an address that leaves other folders out becomes a plain one
+        address = re.sub(r"(?i):(im[^:/]*)(?=:pictures$)", r"/\1", re.sub(r":numbered(?=:\w+$)", "", address))
     start = drive_length(address)
     path, colon, inside = address[start:].partition(":")
     path = address[:start] + path

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import fields, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -110,13 +111,19 @@ class Run:
         }
         training = next((own for own in self._opened.whole if own.name in TRAINING_SPLITS), None)
         if training and split.name != "test":
-            items["training"] = self._identity(training)
+            items["training"] = f"{self._identity(training)}-{_first_image(training)}"
             items["taken"] = f"{_bits(indices, source.count) if source.name == training.name else 0:x}"
         return items
 
     def _identity(self, split: Split) -> str:
         """Labels identify a split whatever its file is called. A checksum of the images would take a second read."""
         return f"{split.count}-{self._source if split.classes is None else _checksum(split.classes)}"
+
+
+def _first_image(split: Split) -> str:
+    """A checksum of the first image. Class folders of equal sizes have equal labels, whatever their images are."""
+    blocks = islice(split.images.blocks(), 1) if split.images else ()
+    return "".join(f"{zlib.crc32(raw(block[:1])):08x}" for block in blocks)
 
 
 def _checksum(numbers: Array) -> str:

@@ -12,10 +12,12 @@ from pathlib import Path
 
 from ... import catalog, source, store
 from ...catalog import Dataset
-from ...errors import Kind
+from ...errors import DataError, Kind
 from ...files.entry import Entry
 from ...formats import ReadOptions
 from ...source import declared
+from ..fetch import FetchOptions
+from ..read import layout_of_dataset
 from . import by_hash, checksums
 from .judge import Judge
 from .report import UNKNOWN, Report, Standard
@@ -65,6 +67,14 @@ def _verify_places(
         checksums.check(inventory, report.files[first:], standard, report)
 
 
+def _check_readable(dataset: Dataset, root: Path, options: ReadOptions, report: Report) -> None:
+    """Matching hashes do not show a file that was added to a pinned folder. Finding the layout does."""
+    try:
+        layout_of_dataset(dataset, (), FetchOptions(root, offline=True), options)
+    except DataError as error:
+        report.conflicts.append(error)
+
+
 def _verify_dataset(dataset: Dataset, root: Path, standard: Standard, options: ReadOptions, report: Report) -> None:
     if dataset.origin and not dataset.files:
         report.sources.append(dataset.argument)
@@ -74,6 +84,8 @@ def _verify_dataset(dataset: Dataset, root: Path, standard: Standard, options: R
         return
     if not dataset.is_idx:
         by_hash.check(dataset, root, standard, report)
+        if dataset.origin and not standard.splits and not any(file.problem for file in report.files):
+            _check_readable(dataset, root, options, report)
         return
     # IDX files may also be stored with other compression, and their damage can be described exactly.
     folder = root / dataset.name

@@ -50,10 +50,15 @@ def concatenate(pieces: Sequence[Rows], addresses: Sequence[str]) -> Rows:
 def labels_of(claim: Claim, count: int | None = None) -> Array:
     """`count` is the number of images, if there are any."""
     arrays = []
+    class_names = claim.dataset.classes.values() if claim.dataset and claim.dataset.origin else ()
     for item in claim.parts:
         if item.format == "idx":
             labels.check_byte_order(item.address, item.values)
-        arrays.append(labels.decode(item.address, item.values, claim.binding, count if len(claim.parts) == 1 else None))
+        arrays.append(
+            labels.decode(
+                item.address, item.values, claim.binding, count if len(claim.parts) == 1 else None, class_names
+            )
+        )
     if len({(array.dtype.kind == "U", array.shape[1:]) for array in arrays}) > 1:
         raise DataError(f"{claim.address}: these labels are not of one kind", "save them alike", Kind.MISMATCH)
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)

@@ -1,6 +1,7 @@
 """Labels in one form, whichever way they were saved: an integer or a class name for each item."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 
 import numpy as np
@@ -25,14 +26,16 @@ def is_one_hot(values: Array) -> bool:
     return bool((is_on.sum(axis=1) == 1).all() and (is_on | (values == values.min())).all())
 
 
-def decode(name: str, values: Array, binding: Binding, count: int | None = None) -> Array:
+def decode(
+    name: str, values: Array, binding: Binding, count: int | None = None, class_names: Collection[str] = ()
+) -> Array:
     """The labels in a stored array. `count` is the number of images, which shows whether the labels are transposed."""
     if values.ndim == 2 and _is_transposed(values.shape, count):
         values = values.T
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
     if values.dtype.kind in "SU" and values.ndim == 1:
-        values = _from_text(name, values, binding.encoding)
+        values = _from_text(name, values, binding.encoding, () if binding.offset else class_names)
         if values.dtype.kind == "U":
             return values
     if values.ndim > 2 or values.dtype.kind not in "biuf":
@@ -58,13 +61,14 @@ def _not_labels(name: str, values: Array) -> DataError:
     )
 
 
-def _from_text(name: str, values: Array, encoding: str | None) -> Array:
-    """Numbers if every cell spells one, else text."""
+def _from_text(name: str, values: Array, encoding: str | None, class_names: Collection[str]) -> Array:
+    """Numbers if every cell spells one, else text. Cells that are all declared class names stay text."""
     distinct, places = np.unique(values, return_inverse=True)
     texts = _decoded(name, distinct.tolist(), encoding)
     if "" in texts:
         raise DataError(f"{name}: item {(places == texts.index('')).argmax()} has no label", "fill it in, or drop it")
-    if all(_WHOLE_NUMBER.fullmatch(text) or _FRACTION.fullmatch(text) for text in texts):
+    are_numbers = all(_WHOLE_NUMBER.fullmatch(text) or _FRACTION.fullmatch(text) for text in texts)
+    if are_numbers and not (texts and set(texts) <= set(class_names)):
         numbers = [float(text.replace(",", ".")) for text in texts]
         spellings = {text.partition(".")[0] for text in texts if _WHOLE_NUMBER.fullmatch(text) and "e" not in text}
         are_distinct = len({float(text.replace(",", ".")) for text in spellings}) == len(spellings)

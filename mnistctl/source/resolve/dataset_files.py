@@ -56,7 +56,7 @@ def _skip_unpinned_folders(inventory: Inventory, pinned_paths: Iterable[str], ev
         folders = [os.path.dirname(os.path.normpath(file.name)) for _, file in files]
         files[:] = [file for file, folder in zip(files, folders, strict=True) if folder in pinned]
         for folder in sorted(set(folders) - pinned):
-            events.warn(f"skipped {folder}, because none of its files is pinned; mnistctl pin would add them")
+            events.warn(f"skipped {folder}: the dataset file pins none of its files")
 
 
 def _matched(slot: Slot, binding: Binding, places: list[Place], inventory: Inventory) -> dict[Slot, list[ArrayItem]]:
