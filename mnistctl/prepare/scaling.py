@@ -4,7 +4,8 @@
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from itertools import islice
 from typing import NamedTuple
 
@@ -187,12 +188,18 @@ class Scaler:
         result = block.astype(self._float_type)
         if self._recipe.scale == "unit":
             result /= self._maximum
-            return result
-        # NumPy copies short rows through a buffer, which makes colour a quarter slower. The size is this thread's own.
-        usual_size = np.setbufsize(SMALLEST_BUFFER)
-        try:
-            result -= self._offset
-            result *= self._factor
-        finally:
-            np.setbufsize(usual_size)
+        else:
+            with _unbuffered() if self._offset.ndim else nullcontext():
+                result -= self._offset
+                result *= self._factor
         return result
+
+
+@contextmanager
+def _unbuffered() -> Iterator[None]:
+    """NumPy copies short rows through a buffer, which makes colour a quarter slower. The size is this thread's own."""
+    usual_size = np.setbufsize(SMALLEST_BUFFER)
+    try:
+        yield
+    finally:
+        np.setbufsize(usual_size)
