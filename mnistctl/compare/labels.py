@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -33,9 +34,9 @@ def are_unrelated(images: Rows, labels: Array) -> bool:
     if len(largest) < 2 or sizes[largest].sum() < _FEWEST_ITEMS:
         return False
     share = _SAMPLE // len(largest)
-    chosen = np.sort(
-        np.concatenate([random.permutation(np.flatnonzero(labels == own))[:share] for own in classes[largest]])
-    )
+    # The first items of each class, so that reading can stop early. The caller has checked the whole file for damage.
+    chosen = np.sort(np.concatenate([np.flatnonzero(labels == own)[:share] for own in classes[largest]]))
+    images = replace(images, verified=True)
     pixels = random.permutation(math.prod(images.item))[:_MOST_PIXELS]
     sample = np.concatenate([block.reshape(len(block), -1)[:, pixels] for block in images.take(chosen).blocks()])
     centred = sample - sample.mean(axis=0, dtype="float64")
