@@ -22,7 +22,7 @@ _CODES = {name: code for code, name in TYPES.items()}
 _WIDTHS = dict(zip(TYPES.values(), (1, 1, 2, 4, 4, 8), strict=True))
 MAGIC = rb"(?s)\0\0[\x08\x09\x0b-\x0e].|.[\x08\x09\x0b-\x0e]\0\0"  # also when written in the wrong byte order
 AGAIN = "fetch or copy it again"
-_SWAP = "write it again in big-endian order, as mnistctl.write_idx does"
+WRITE_AGAIN = "get another copy, or save the original array with mnistctl.write_idx(path, array)"
 
 
 class Body(NamedTuple):
@@ -105,14 +105,14 @@ def read_header(stream: IO[bytes], name: str) -> Header:
     if not looks_like(magic):
         raise DataError(f"{name}: not an IDX file: its magic number is 0x{magic.hex()}", AGAIN)
     if not _is_magic(magic):
-        raise DataError(f"{name}: written little-endian, but IDX is big-endian", _SWAP)
+        raise DataError(f"{name}: written little-endian, but IDX is big-endian", WRITE_AGAIN)
     sizes = stream.read(4 * magic[3])
     if len(sizes) < 4 * magic[3]:
         raise DataError(f"{name}: truncated inside its header", AGAIN, Kind.CUT_SHORT)
     header = Header(TYPES[magic[2]], struct.unpack(f">{magic[3]}I", sizes))
     swapped = struct.unpack(f"<{magic[3]}I", sizes)
     if swapped and max(header.shape) > limits.ITEMS and max(swapped) < 1 << 20:
-        raise DataError(f"{name}: its shape {swapped} is written little-endian, but IDX is big-endian", _SWAP)
+        raise DataError(f"{name}: its shape {swapped} is written little-endian, but IDX is big-endian", WRITE_AGAIN)
     limits.check_shape(name, header.shape, _WIDTHS[header.dtype])
     return header
 

@@ -94,7 +94,8 @@ def _closing_lines(result: Diff) -> Iterator[str]:
     if absent := [f"{count:,} in {split}" for split, count in result.only_b().items() if count]:
         yield f"Images of {b} that are not in {a}: {', '.join(absent)}."
     if any(result.has_other_label(items).any() for items in result.a.splits):
-        yield f"Other label: {b} has the same image with a different label. To list these, add -o matches.csv."
+        yield f"Other label: {b} has the same image with a different label."
+        yield "To find these, add -o matches.csv, and look for the rows where label and match_label differ."
     if any(match.near for match in result.matches):
         yield f"Near: that split of {b} has an almost identical image. To see some, add --plot pairs.png."
     yield from result.remarks()

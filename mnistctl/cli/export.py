@@ -23,7 +23,7 @@ from .console import Console
 def command(
     console: Console, framework: str, datasets: tuple[str, ...], output: str | None, force: bool, **given: Any
 ) -> None:
-    """Put datasets where a framework's own loader finds them, so that it works offline.
+    """Put datasets where a framework's loader finds them offline.
 
     FRAMEWORK is keras (or tensorflow), torchvision (or pytorch, torch), sklearn, huggingface, tfds,
     medmnist, mindspore or paddle. Prints the line of Python that loads each dataset.

@@ -28,7 +28,7 @@ MOST_ERRORS = 4
     options.json,
 )
 def command(console: Console, sources: tuple[str, ...], output: str | None, force: bool, **given: Any) -> int:
-    """Show everything in a source, what becomes of it, and why.
+    """List a source's files and arrays, and say how each is used.
 
     It also reports on a source that other commands refuse, and then exits with 1. SOURCE is as for convert.
     """

@@ -21,7 +21,7 @@ _MOST_FILES_SHOWN = 10  # for each kind of change, without -v
     "pin",
     "pin acme.toml",
     click.argument("dataset_file", type=click.Path(), metavar="FILE.toml"),
-    click.option("--force", is_flag=True, help="Drop the pins of files that are no longer there."),
+    click.option("--force", is_flag=True, help="Remove deleted files from the dataset file."),
     options.json,
 )
 def command(console: Console, dataset_file: str, force: bool) -> None:

@@ -40,7 +40,7 @@ HEADINGS = {"label_column": "Reading the source", "root": "Downloading", "quiet"
     headings=HEADINGS,
 )
 def command(console: Console, sources: tuple[str, ...], splits: list[str], near: bool, **given: Any) -> int:
-    """Count the labels, measure the pixels, and find leaks between splits.
+    """Count labels, measure pixels, and find leaks between splits.
 
     The mean and the standard deviation use every pixel. Colour images get them for each channel too.
     -v adds histograms. SOURCE is a dataset's name (mnist by default), a dataset file, a folder, files or an archive.

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data import Array
+from ..pixels import LEVEL_TOLERANCE, max_value
 
 _BRIGHTEST = 255
-_TOLERANCE = 0.02  # of a level, which allows for pixels that were written with four decimals
-_UNIT_LIMIT = 2  # resizing or noise takes pixels on the 0-1 scale a little past 1
 
 
 class Levels(NamedTuple):
@@ -47,10 +46,10 @@ class Scale:
 
 
 def _likely_factors(images: Array) -> tuple[int, int, int]:
-    if images.min() < 0 or images.max() >= _UNIT_LIMIT:
+    if max_value(images.min(), images.max()) != 1:
         return 1, 255, 256
     by_255, by_256 = (np.abs(_scaled(images, factor) - _rounded(images, factor).values).max() for factor in (255, 256))
-    return (256, 255, 1) if by_256 < min(by_255, _TOLERANCE) else (255, 256, 1)
+    return (256, 255, 1) if by_256 < min(by_255, LEVEL_TOLERANCE) else (255, 256, 1)
 
 
 def _scaled(images: Array, factor: int) -> Array:
@@ -62,7 +61,7 @@ def _scaled(images: Array, factor: int) -> Array:
 def _rounded(images: Array, factor: int) -> Levels:
     scaled = _scaled(images, factor)
     levels = np.rint(scaled).clip(0, _BRIGHTEST)
-    tolerance = _BRIGHTEST * np.finfo("float16").eps / 2 if images.dtype == np.float16 else _TOLERANCE
+    tolerance = _BRIGHTEST * np.finfo("float16").eps / 2 if images.dtype == np.float16 else LEVEL_TOLERANCE
     # Black must be exactly 0. Otherwise all images with very small values would be equal.
     is_level = np.abs(scaled - levels) <= np.minimum(levels, tolerance)
     return Levels(levels.astype("uint8"), is_level.all(axis=1))

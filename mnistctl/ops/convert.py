@@ -40,7 +40,11 @@ def choose_format(output: str, given: str | None) -> str:
     if given is None and by_name:
         return by_name
     if given is None:
-        raise UsageError(f"the name {output} does not say which format to write", f"add -f {'|'.join(WRITABLE)}")
+        suffixes = ", ".join(known.suffixes[0] for known in FORMATS.values() if known.suffixes)
+        raise UsageError(
+            f"the name {output} does not say which format to write",
+            f"for one file, end the name in one of {suffixes}; for a folder or a pipe, add -f {'|'.join(WRITABLE)}",
+        )
     if given not in WRITABLE:
         raise UsageError(f"there is no format called {given}", f"choose from {', '.join(WRITABLE)}")
     if by_name and by_name != given:

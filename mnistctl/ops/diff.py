@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compare import labels, matching
+from ..compare import label_checks, matching
 from ..compare.items import ABSENT, Items, digest
 from ..compare.matching import Match
 from ..data import Array, Data
@@ -148,7 +148,7 @@ def _side(source: str, data: Data, numbers: dict[str, int], options: ReadOptions
     splits = []
     for split in data.splits:
         if numbers and split.classes is not None:
-            split = replace(split, labels=labels.renumbered(split.classes, data.class_names, numbers))
+            split = replace(split, labels=label_checks.renumbered(split.classes, data.class_names, numbers))
         splits.append(digest(split, options.events, keep_pixels=near))
     name = source if dataset_of([source]) else data.source
     return Side(name, splits, {number: name for name, number in numbers.items()}, data.paths)

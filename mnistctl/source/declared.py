@@ -91,5 +91,5 @@ def _check_pinned(parts: Sequence[Item], pinned_paths: Iterable[str], dataset: D
     pinned = set(map(os.path.normpath, pinned_paths))
     for file in (file for part in parts for file in part.files):
         if os.path.normpath(file.name) not in pinned:
-            message = f"{file.name}: lies among {dataset.name}'s files, but is not pinned"
+            message = f"{file.name}: is in a folder of {dataset.name}, but the dataset file does not list it"
             raise DataError(message, f"move it away, or run: {dataset.pin_command}", Kind.WRONG_CONTENT)

@@ -128,7 +128,10 @@ def check_inside(root: Path, files: Iterable[File]) -> None:
     subfolders = {(file.folder, file.name.rpartition("/")[0]) for file in files}
     for name, subfolder in subfolders:
         folder = root / name
-        if not Path(os.path.realpath(folder / subfolder)).is_relative_to(os.path.realpath(folder)):
+        # Only what exists is resolved. Windows spells a path differently if another run creates it meanwhile.
+        steps = (folder / step for step in (Path(subfolder), *Path(subfolder).parents))
+        deepest = next(filter(os.path.lexists, steps), None)
+        if deepest and not Path(os.path.realpath(deepest)).is_relative_to(os.path.realpath(folder)):
             raise LocalError(
                 f"{folder / subfolder} is reached by a link that leads out of {folder}",
                 "remove the link, or choose another --root",

@@ -83,7 +83,7 @@ def _content(path: Path) -> Iterator[bytes]:
         return
     for name in png_files(path):
         yield os.fsencode(name)  # the name holds the label and the position
-        yield from _read(f"{path}/{name}")
+        yield from _read(f"{path}/{name}".replace("/", os.sep))
 
 
 def _read(path: str | Path) -> Iterator[bytes]:

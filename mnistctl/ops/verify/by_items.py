@@ -11,7 +11,7 @@ import numpy as np
 
 from ...catalog import item_hashes
 from ...catalog.item_hashes import ItemHashes
-from ...compare import labels as label_checks
+from ...compare import label_checks
 from ...compare.items import ABSENT, Index, Items, digest, sequence_hash
 from ...data import Array, Data, Rows, Split
 from ...events import Events

@@ -82,14 +82,14 @@ def identify(claim: Claim, layout: Layout, sha256: Hasher, events: Events) -> Fi
 
 def _by_content(finding: Finding, layout: Layout, events: Events) -> None:
     """Hash the array as if it were saved as IDX. Reading all of it also finds any damage."""
-    from ...source.assemble import content, images, labels
+    from ...source.assemble import content, image_arrays, label_values
 
     claim = finding.claim
     if claim.slot.role == IMAGES:
         rows = content.images_of(claim, as_stored=True)
-        digest = images.content_hash(rows.watched(f"checking {claim.slot}", events))
+        digest = image_arrays.content_hash(rows.watched(f"checking {claim.slot}", events))
     else:
-        digest = labels.content_hash(stored_labels(claim, layout))
+        digest = label_values.content_hash(stored_labels(claim, layout))
     original = layout.filled.get(claim.slot)
     is_copy = layout.verdicts[claim.item].fate is Fate.COPY
     if file := catalog.by_hash(digest):

@@ -83,7 +83,7 @@ def _check_distinct(source: str, names: Collection[str]) -> None:
         is_one_letter = len(name) == len(other) and len(name.rpartition("/")[2]) == 1
         if other != name and not is_one_letter:
             raise DataError(
-                f'{source}: has the classes "{other}" and "{name}", which differ only in case, width or a full stop',
+                f'{source}: has the classes "{other}" and "{name}", which may be two spellings of one class',
                 "spell them alike; if they are two classes, list both under `classes` in a dataset file",
                 Kind.AMBIGUOUS,
             )

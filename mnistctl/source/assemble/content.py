@@ -9,7 +9,7 @@ from ...data import Array, Rows
 from ...errors import DataError, Kind
 from ..claims import Claim
 from ..inventory.items import ArrayItem
-from . import images, labels
+from . import image_arrays, label_values
 
 
 def images_of(claim: Claim, as_stored: bool = False) -> Rows:
@@ -24,7 +24,7 @@ def _images_of_part(item: ArrayItem, claim: Claim, as_stored: bool) -> Rows:
     rows = replace(rows, verified=rows.verified or item.pin is not None)
     if item.is_image_files and not (binding.axes or binding.shape or binding.range):
         return rows  # they are already in the usual form, and may differ in size
-    return images.arrange(item.address, rows, binding, as_stored)
+    return image_arrays.arrange(item.address, rows, binding, as_stored)
 
 
 def concatenate(pieces: Sequence[Rows], addresses: Sequence[str]) -> Rows:
@@ -53,9 +53,9 @@ def labels_of(claim: Claim, count: int | None = None) -> Array:
     class_names = claim.dataset.classes.values() if claim.dataset and claim.dataset.origin else ()
     for item in claim.parts:
         if item.format == "idx":
-            labels.check_byte_order(item.address, item.values)
+            label_values.check_byte_order(item.address, item.values)
         arrays.append(
-            labels.decode(
+            label_values.decode(
                 item.address, item.values, claim.binding, count if len(claim.parts) == 1 else None, class_names
             )
         )

@@ -9,9 +9,8 @@ from ...errors import DataError, Kind
 from ...formats import ReadOptions
 from ...layout import IMAGES, LABELS, SPLITS, Slot
 from ..claims import Basis, Claim, Layout
-from . import classes, content, pairing
-from . import labels as label_values
-from .images import check_no_total_row
+from . import classes, content, label_values, pairing
+from .image_arrays import check_no_total_row
 
 
 def assemble(source: str, layout: Layout, options: ReadOptions) -> Data:

@@ -177,13 +177,13 @@ class Choice:
             return False
         if one.slot.role == LABELS and not one.label_counts & other.label_counts:
             return False
-        from ..assemble import content, images, labels
+        from ..assemble import content, image_arrays, label_values
 
         try:
             if one.slot.role == LABELS:
-                return labels.are_equivalent(content.labels_of(one), content.labels_of(other))
+                return label_values.are_equivalent(content.labels_of(one), content.labels_of(other))
             for claim in (claim for claim in (one, other) if claim.item not in self._hashes):
-                self._hashes[claim.item] = images.content_hash(content.images_of(claim))
+                self._hashes[claim.item] = image_arrays.content_hash(content.images_of(claim))
         except Error:
             return False  # if it is needed, reading it will say what is wrong
         return self._hashes[one.item] == self._hashes[other.item]

@@ -166,7 +166,7 @@ def _turned_dataset(labels: Claim) -> Dataset | None:
     """The dataset that these labels are from, if its images are published transposed."""
     dataset = labels.dataset
     if not dataset and labels.item.format == "idx":
-        from ..assemble.labels import content_hash
+        from ..assemble.label_values import content_hash
 
         with suppress(Error):
             file = catalog.by_hash(content_hash(labels.item.values))
@@ -177,7 +177,7 @@ def _turned_dataset(labels: Claim) -> Dataset | None:
 def _proved_by_hash(images: Claim, dataset: Dataset) -> list[Claim]:
     """The images are as published if they have a pinned hash. They are upright if their transpose has one."""
     from ..assemble.content import images_of
-    from ..assemble.images import content_hash
+    from ..assemble.image_arrays import content_hash
 
     as_published = replace(images.read_with(axes="nwh"), dataset=dataset)
     for stored, reading in ((images, as_published), (as_published, images)):
@@ -200,7 +200,8 @@ def _ask(readings: Sequence[Claim]) -> Problem:
         what = f"which axis of {first.item.shape} holds the items"
     else:
         what = "in which order its flat images are stored"
-    error = question(f"{first.address}: nothing shows {what}", "choose one", list(_answers(readings)))
+    hint = "choose one, then check with mnistctl show that the images are upright and not mirrored"
+    error = question(f"{first.address}: nothing shows {what}", hint, list(_answers(readings)))
     return Problem(error, (first.item,))
 
 

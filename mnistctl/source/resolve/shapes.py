@@ -36,14 +36,14 @@ def could_be_labels(item: ArrayItem) -> bool:
         return len(item.shape) == 1
     if 1 in item.shape:
         return True
-    from ..assemble.labels import is_one_hot
+    from ..assemble.label_values import is_one_hot
 
     return is_one_hot(item.sample)
 
 
 def could_be_classes(claim: Claim) -> bool:
     """Whether the values could be labels. Measurements cannot, and nor can many values that are all different."""
-    from ..assemble.labels import decode
+    from ..assemble.label_values import decode
 
     try:
         values = decode("", claim.item.values, Binding(())).tolist()

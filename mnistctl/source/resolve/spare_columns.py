@@ -11,7 +11,7 @@ import numpy as np
 from ...data import Array
 from ...errors import Answer, DataError, question
 from ...formats.contents import ColumnType, Table
-from ..assemble.labels import is_one_hot
+from ..assemble.label_values import is_one_hot
 
 WHICH_LABEL = "say which with --label-column first, last, none, a column's number or its name"
 

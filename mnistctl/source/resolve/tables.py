@@ -12,7 +12,7 @@ from ...errors import DataError, Error, Kind
 from ...formats import ReadOptions
 from ...formats.contents import ColumnType, Selection, Table, Use
 from ...layout import IMAGES, LABELS
-from ..assemble import labels as label_values
+from ..assemble import label_values
 from ..inventory.files import has_image_extension
 from ..inventory.items import ArrayItem, ColumnItem, Item, RowSet, TableItem, UnreadItem
 from ..inventory.places import Place

@@ -125,10 +125,7 @@ def check_byte_order(name: str, values: Array) -> None:
         return
     swapped = values.byteswap()
     if swapped.min() >= 0 and swapped.max() < 256:
-        raise DataError(
-            f"{name}: its labels are written little-endian, but IDX's byte order is big-endian",
-            "write it again in big-endian order, as mnistctl.write_idx does",
-        )
+        raise DataError(f"{name}: its labels are written little-endian, but IDX is big-endian", idx.WRITE_AGAIN)
 
 
 def narrow(values: Array) -> Array:
