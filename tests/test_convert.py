@@ -59,6 +59,11 @@ def test_idx_has_the_official_names_and_content(cli):
     assert {name[:-3]: gzip.decompress(data) for name, data in written("packed").items()} == written("plain")
 
 
+def test_a_name_with_no_known_ending_gets_advice_for_files_and_for_folders(cli):
+    advice = cli("convert mnist-sample -o out.xlsx", code=2).err
+    assert all(word in advice for word in ("out.xlsx", ".csv", "folder", "-f")) and not os.path.exists("out.xlsx")
+
+
 def test_parquet_has_the_hugging_face_schema(cli):
     cli("convert mnist-sample -f parquet -o out")
     table = pq.read_table("out/test.parquet")
