@@ -93,8 +93,8 @@ def hold(request: Request, data: Data, wanted: list[str], for_pil: bool) -> Iter
 def _in_memory(pipeline: Pipeline, name: str) -> tuple[Array, Array]:
     """A split's staged images, and the row of each item. They are shared with the cache if no pixel has moved."""
     staged = pipeline.staged[name].split.images
-    source, indices = pipeline.selections[name]
-    assert staged and source.images
-    if pipeline.keeps_pixels(name) and (shared := source.images.shared()) is not None:
-        return shared.reshape(len(shared), *staged.item), np.arange(len(shared)) if indices is None else indices
+    selection = pipeline.selections[name]
+    assert staged and selection.split.images
+    if pipeline.keeps_pixels(name) and (shared := selection.split.images.shared()) is not None:
+        return shared.reshape(len(shared), *staged.item), selection.positions
     return staged.read(), np.arange(len(staged))

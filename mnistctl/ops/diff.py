@@ -3,12 +3,13 @@
 import csv
 import io
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import catalog
 from ..compare import label_checks, matching
 from ..compare.items import ABSENT, Items, digest
 from ..compare.matching import Match
@@ -63,10 +64,10 @@ class Diff:
 
     def only_a(self) -> dict[str, int]:
         """For each split of A, how many items have no identical image in B."""
-        return {items.name: _count_absent(items, self.b) for items in self.a.splits}
+        return {items.name: _count_absent(own.identical for own in self.matches_of(items)) for items in self.a.splits}
 
     def only_b(self) -> dict[str, int]:
-        return {items.name: _count_absent(items, self.a) for items in self.b.splits}
+        return {items.name: _count_absent(map(items.find_in, self.a.splits)) for items in self.b.splits}
 
     def has_other_label(self, items: Items) -> Array:
         """For each item of a split of A, whether B has its image, but in no split with its label."""
@@ -150,12 +151,13 @@ def _side(source: str, data: Data, numbers: dict[str, int], options: ReadOptions
         if numbers and split.classes is not None:
             split = replace(split, labels=label_checks.renumbered(split.classes, data.class_names, numbers))
         splits.append(digest(split, options.events, keep_pixels=near))
-    name = source if dataset_of([source]) else data.source
+    name = source if catalog.is_dataset(source) else data.source
     return Side(name, splits, {number: name for name, number in numbers.items()}, data.paths)
 
 
-def _count_absent(items: Items, side: Side) -> int:
-    return int(np.all([items.find_in(other) == ABSENT for other in side.splits], axis=0).sum())
+def _count_absent(searches: Iterable[Array]) -> int:
+    """How many items none of these searches found."""
+    return int(np.all([found == ABSENT for found in searches], axis=0).sum())
 
 
 def write_matches(result: Diff, output: Output) -> None:

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ..data import Array, Data, Split
 from ..errors import UsageError
 from ..events import Events
@@ -42,8 +40,7 @@ def choose(data: Data, split: Split, recipe: Recipe, events: Events) -> tuple[Ar
             "choose images with --limit, --index or --classes",
         )
 
-    chosen = prepared.selections[split.name].indices
-    indices = np.arange(split.count) if chosen is None else chosen
+    indices = prepared.selections[split.name].positions
     captions = []
     for index in indices.repeat(len(rows) // len(indices)).tolist():
         label = None if split.classes is None else split.classes[index].item()

@@ -28,6 +28,11 @@ class Selection(NamedTuple):
     split: Split
     indices: Array | None  # None for all of them, in their stored order
 
+    @property
+    def positions(self) -> Array:
+        """Where each chosen item is in `split`."""
+        return np.arange(self.split.count) if self.indices is None else self.indices
+
 
 def training_name(names: Collection[str]) -> str | None:
     """Which of these splits is the one to train on."""
@@ -41,9 +46,7 @@ def select(data: Data, recipe: Recipe, wanted: Collection[str], events: Events, 
     """
     names = [split.name for split in data.splits]
     training = training_name(names)
-    asked = set(wanted or [*names, "val"])
-    if recipe.val and training and asked & {"train", "val"}:
-        asked.add(training)
+    asked = _asked_splits(wanted, names, recipe)
     measured = training if recipe.measures else None
     splits = [split for split in data.splits if split.name in asked or split.name == measured]
     if not recipe.chooses_items:
@@ -65,6 +68,15 @@ def select(data: Data, recipe: Recipe, wanted: Collection[str], events: Events, 
             if split.classes is not None and (not wanted or name in wanted):
                 _warn_of_missing_classes(name, split.classes[candidates], split.classes[kept], recipe, events)
     return {name: selections[name] for name in SPLITS if name in selections}
+
+
+def _asked_splits(wanted: Collection[str], names: Collection[str], recipe: Recipe) -> set[str]:
+    """The wanted splits, or all. With --val, train and val are both made from the training split."""
+    asked = set(wanted or [*names, "val"])
+    training = training_name(names)
+    if recipe.val and training and asked & {"train", "val"}:
+        asked.add(training)
+    return asked
 
 
 def _check_val(data: Data, training: str | None, asked: Collection[str]) -> None:

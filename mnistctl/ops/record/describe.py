@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import fields, replace
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -32,7 +33,7 @@ class Run:
     ) -> None:
         self._source = _source_name(sources, opened)
         self._options = _options(reading, recipe)
-        self._opened = opened
+        self._training = next((split for split in opened.whole if split.name in TRAINING_SPLITS), None)
         self._prepared = prepared
         self._recipe = recipe
         self._extents: dict[str, tuple[float, float]] = {}  # of the pixels that have been written, by split
@@ -101,19 +102,24 @@ class Run:
         - `training` identifies the source's training split, if it has one.
         - `taken` has a bit for each item of that training split, in hexadecimal. -1 means all of them.
         """
-        source, chosen = self._prepared.selections[split.name]
-        indices = np.arange(source.count) if chosen is None else chosen
+        selection = self._prepared.selections[split.name]
+        source, indices = selection.split, selection.positions
         items: dict[str, Any] = {
             "count": split.count,
             "from": self._identity(source),
             "order": _checksum(indices),
             "labels": _checksum(source.classes[indices]) if source.images and source.classes is not None else None,
         }
-        training = next((own for own in self._opened.whole if own.name in TRAINING_SPLITS), None)
-        if training and split.name != "test":
-            items["training"] = f"{self._identity(training)}-{_first_image(training)}"
-            items["taken"] = f"{_bits(indices, source.count) if source.name == training.name else 0:x}"
+        if self._training and split.name != "test":
+            items["training"] = self._training_identity
+            items["taken"] = f"{_bits(indices, source.count) if source.name == self._training.name else 0:x}"
         return items
+
+    @cached_property
+    def _training_identity(self) -> str:
+        """Every part needs it, and it takes a read of the source."""
+        assert self._training
+        return f"{self._identity(self._training)}-{_first_image(self._training)}"
 
     def _identity(self, split: Split) -> str:
         """Labels identify a split whatever its file is called. A checksum of the images would take a second read."""
