@@ -13,7 +13,7 @@ from typing import Any, ParamSpec, TypeVar
 from .. import redact, shell
 from ..errors import Answer, Error
 from ..events import Events
-from ..prepare.recipe import OPTIONS
+from ..prepare.recipe import OPTIONS, flag_name
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -79,7 +79,7 @@ def _call_for(answer: Answer, error: Error, function: str, given: Mapping[str, A
     """The call that was made, with the changes that one answer needs."""
     sources = list(answer.sources or error.sources)
     if answer.dataset_file or function == "diff":  # diff reads both its sources with the same options
-        options = [f"--{name.replace('_', '-')}={value}" for name, value in answer.options.items()]
+        options = [f"{flag_name(name)}={value}" for name, value in answer.options.items()]
         return shell.command("inspect", *sources, *options, "-o", answer.dataset_file or "dataset.toml")
     keywords = {**given, **given.get("options", {}), **answer.options}
     shown = [f"{name}={_as_code(value)}" for name, value in keywords.items() if name not in _NOT_KEYWORDS]

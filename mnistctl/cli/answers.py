@@ -7,6 +7,7 @@ import click
 from .. import redact
 from ..errors import Answer, Error
 from ..formats import ReadOptions
+from ..prepare.recipe import flag_name
 
 _FOR_INSPECT = {*ReadOptions._fields} - {"as_stored"}  # the options that still apply when a dataset file is written
 
@@ -28,7 +29,7 @@ def commands(error: Error, command: click.Command, typed: Sequence[str]) -> list
 def _arguments(command: str | None, asked: Sequence[str], answer: Answer, options: dict[str, list[str]]) -> list[str]:
     given = answer.sources or asked
     sources = [f"./{own}" if own.startswith("-") and own != "-" else own for own in given]
-    added = {name: [f"--{name.replace('_', '-')}", str(value)] for name, value in answer.options.items()}
+    added = {name: [flag_name(name), str(value)] for name, value in answer.options.items()}
     kept = {name: words for name, words in options.items() if name not in added}
     if answer.dataset_file or not command:
         command = "inspect"

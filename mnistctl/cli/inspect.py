@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from . import options
 from .console import Cell, Console
 
 if TYPE_CHECKING:
+    from ..errors import Error
     from ..ops.inspect import Described
 
 STYLES = {"used": "green", "copy": "", "unrelated": "dim", "unexplained": "yellow"}
@@ -37,12 +39,10 @@ def command(console: Console, sources: tuple[str, ...], output: str | None, forc
     if output and not output.lower().endswith(".toml"):
         raise click.UsageError(f"{output}: a dataset file's name ends in .toml")
     found = inspect.inspect(sources, options.fetching(given), options.reading(given, console))
-    answers = [answer for error in found.errors for answer in error.answers]
-    if answers and not any(answer.dataset_file for answer in answers):
+    if _only_commands_answer(found.errors):
         output = None  # the command that the user pastes will write it
-    for error in found.errors if output else ():
-        if error.answers:
-            error.answers, error.hint = (), f"say which you mean in {output}"
+    if output:
+        _leave_questions_to(output, found.errors)
     items = inspect.describe(found.layout)
     recorded = record.summary(Path(sources[0])) if len(sources) == 1 else {}
     if console.json:
@@ -60,6 +60,19 @@ def command(console: Console, sources: tuple[str, ...], output: str | None, forc
         console.note(f"wrote {output}" + ("; its comments say what is still undecided" if found.errors else ""))
     console.complain(found.errors[:MOST_ERRORS])
     return 1 if found.errors else 0
+
+
+def _only_commands_answer(errors: Sequence[Error]) -> bool:
+    """Whether there are questions, and no answer needs a dataset file."""
+    answers = [answer for error in errors for answer in error.answers]
+    return bool(answers) and not any(answer.dataset_file for answer in answers)
+
+
+def _leave_questions_to(dataset_file: str, errors: Sequence[Error]) -> None:
+    """Replace each question's commands with a hint to edit the dataset file."""
+    for error in errors:
+        if error.answers:
+            error.answers, error.hint = (), f"say which you mean in {dataset_file}"
 
 
 def _print_items(items: list[Described], console: Console) -> None:

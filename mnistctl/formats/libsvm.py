@@ -8,7 +8,7 @@ import numpy as np
 from ..data import Array, Rows, rows_per_block
 from ..errors import Answer, DataError, Kind, question
 from ..files import compression
-from ..files.entry import Entry, chunks
+from ..files.entry import Entry
 from ..files.spool import Spool
 from ..idx import AGAIN
 from . import ReadOptions
@@ -46,9 +46,8 @@ def _parse(place: str, line: str) -> tuple[float, Array, Array]:
 def _check_last_line(entry: Entry) -> None:
     """A line that was cut off looks like an image with more zeros. Only the missing line end shows it."""
     end = b""
-    with compression.decompressed(entry) as (stream, _):
-        for chunk in chunks(stream):
-            end = chunk.rstrip(b"\0")[-1:]  # UTF-16 pads the line end with a zero
+    for chunk in compression.content(entry):
+        end = chunk.rstrip(b"\0")[-1:]  # UTF-16 pads the line end with a zero
     if end not in (b"\n", b"\r"):
         hint = f"{AGAIN}; if the file is complete, add a line end to its last line"
         raise DataError(f"{entry.name}: truncated: it ends in the middle of a line", hint, Kind.CUT_SHORT)

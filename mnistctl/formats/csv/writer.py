@@ -49,7 +49,7 @@ def _lines(columns: list[Array]) -> bytes:
 
 def _header(split: Split) -> bytes:
     names = []
-    if labels := dict(split.arrays()).get(f"y_{split.name}"):
+    if labels := split.label_rows():
         names = [f"label{i}" for i in range(labels.item[0])] if labels.item else ["label"]
     if split.images:
         names += [f"pixel{i}" for i in range(math.prod(split.images.item))]

@@ -12,6 +12,7 @@ from ..inventory.items import ImageFile
 from . import names
 
 Path = tuple[str, ...]
+NAME_FIELD = re.compile(r"\d+|[^\W\d_]+")  # a number or a word in the name of a file
 _NUMBER = re.compile(r"\d{1,18}")
 _LABEL_IN_NAME = re.compile(r"(?<![a-z])(?:label|lbl|class)[ _=-]?([^\W_]+)", re.I)
 _NO_DIGITS = str.maketrans("", "", "0123456789")
@@ -156,6 +157,6 @@ def labels_in_names(files: Sequence[ImageFile]) -> list[str] | None:
 def repeating_fields(files: Sequence[ImageFile]) -> dict[int, list[str]]:
     """The parts of names such as cat.12.jpg or 3_0012.png that could be a class, by their position from 1."""
     stems = (name.rpartition(".")[0] or name for name in (file.entry.basename for file in files))
-    fields = [re.findall(r"\d+|[^\W\d_]+", stem) for stem in stems]
+    fields = [NAME_FIELD.findall(stem) for stem in stems]
     columns = dict(enumerate(map(list, zip(*fields, strict=False)), 1))
     return {place: own for place, own in columns.items() if 1 < len(set(own)) <= len(own) // _FEWEST_OF_EACH}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ..claims import Claim
 from ..inventory.patterns import Pattern, forward
-from . import names
+from . import folders, names
 
 _TOKEN = re.compile(r"t10k|\d+|[^\W\d_]+|.", re.S)
 _SPECIAL = re.compile(r"\*|\{label\}|\{split\}")
@@ -66,7 +66,7 @@ def for_name_field(labels: Claim, images: Sequence[Claim]) -> str | None:
     folder = re.sub(r"[^/:]*$", "", paths[0])
     befores, afters = set(), set()
     for name in (path[len(folder) :] for path in paths):
-        value = list(re.finditer(r"\d+|[^\W\d_]+", name))[int(field[1]) - 1]
+        value = list(folders.NAME_FIELD.finditer(name))[int(field[1]) - 1]
         befores.add(name[: value.start()])
         afters.add(name[value.end() :])
     before = min(befores) if len(befores) == 1 else "*" + min(befores)[-1:]
