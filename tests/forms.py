@@ -83,6 +83,11 @@ def picture(array, kind="PNG", **options):
     return stream.getvalue()
 
 
+def as_jpeg(images):
+    """The images after they were saved as JPEG at quality 75."""
+    return np.array([np.asarray(Image.open(io.BytesIO(picture(image, "JPEG", quality=75)))) for image in images])
+
+
 def pictures(images, labels, name="{label}/{index}.png"):
     return {
         name.format(index=index, label=label): picture(image)

@@ -1,11 +1,11 @@
 """diff, and leaks in stats."""
 
 import csv
-import io
 from pathlib import Path
 
 import numpy as np
 import pytest
+from forms import as_jpeg, picture
 from helpers import ARRAYS, LABELS, SAMPLE, X, Y, lay
 from hypothesis import given
 from hypothesis import strategies as st
@@ -31,15 +31,6 @@ def compared(cli, a, b, *more, code):
     np.savez("a.npz", **a)
     np.savez("b.npz", **b)
     return cli("diff a.npz b.npz --json", *more, code=code)
-
-
-def encoded(image, kind="PNG"):
-    Image.fromarray(image).save(stream := io.BytesIO(), kind, quality=75)
-    return stream.getvalue()
-
-
-def as_jpeg(images):
-    return np.array([np.asarray(Image.open(io.BytesIO(encoded(image, "JPEG")))) for image in images])
 
 
 def table(path):
@@ -157,7 +148,7 @@ def test_missing_labels_and_other_sizes_are_explained(cli):
 
 
 def test_image_files_of_several_sizes(cli):
-    lay("d", {f"{Y[n]}/{n}.png": encoded(X[n, n % 2 :]) for n in range(20)})
+    lay("d", {f"{Y[n]}/{n}.png": picture(X[n, n % 2 :]) for n in range(20)})
     assert cli("diff d mnist-sample --json", code=1).json["matches"] == [pair("data", "test", 10)]
 
 

@@ -2,7 +2,6 @@
 
 import gzip
 import hashlib
-import io
 import json
 import os
 import subprocess
@@ -12,8 +11,8 @@ from pathlib import Path
 import idx2numpy
 import numpy as np
 import pytest
+from forms import as_jpeg
 from helpers import PROJECT, SAMPLE, reference
-from PIL import Image
 
 from mnistctl import catalog
 
@@ -65,11 +64,6 @@ def test_retinamnist_has_hardly_any_near_copies(cli, full):
     assert sum(leak["near"] for leak in leaks(cli, full / "retinamnist")[1].values()) <= 2
 
 
-def as_jpeg(image):
-    Image.fromarray(image).save(stream := io.BytesIO(), "JPEG", quality=75)
-    return np.asarray(Image.open(stream))
-
-
 @pytest.mark.parametrize("whole_split", [False, True])
 @pytest.mark.parametrize("name", ["mnist", "fashion-mnist", "breastmnist", "retinamnist"])
 def test_nine_in_ten_jpeg_copies_are_found(cli, full, name, whole_split):
@@ -79,7 +73,7 @@ def test_nine_in_ten_jpeg_copies_are_found(cli, full, name, whole_split):
     else:
         with np.load(full / name / f"{name}.npz") as arrays:
             train, test = arrays["train_images"], arrays["test_images"]
-    copies = np.array([as_jpeg(image) for image in train[:400]])
+    copies = as_jpeg(train[:400])
     np.save("train.npy", train)
     np.save("test.npy", copies if whole_split else np.concatenate([copies, test]))
     cli("diff test.npy train.npy --near -o matches.csv", code=1)

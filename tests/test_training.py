@@ -89,7 +89,7 @@ def test_it_holds_its_pixels_unscaled():
     assert len(dataset) == 4000 and held < 2 * x.nbytes
 
 
-def test_all_splits_are_standardised_alike_with_or_without_augmented():
+def test_all_splits_are_standardised_alike_with_or_without_augmentation():
     train, val = sample(val=100, scale="standard", augment="rotate=30"), sample("val", val=100, scale="standard")
     assert (train.mean, train.std) == (val.mean, val.std) == pytest.approx((x[:900].mean() / 255, x[:900].std() / 255))
 
